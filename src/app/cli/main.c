@@ -1,0 +1,149 @@
+/* Picks the command, runs it, and turns the outcome into messages and an exit code. */
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "app/cli/commands.h"
+#include "app/cli/console.h"
+#include "app/cli/json_result.h"
+#include "base/output.h"
+#include "base/pool.h"
+#include "base/text.h"
+
+static void end_by_signal(int number)
+{
+    outputs_abandon_all();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void end_without_memory(void)
+{
+    outputs_abandon_all();
+    fputs("anyprof: error: out of memory\n", stderr);
+    _exit(STATUS_INTERNAL);
+}
+
+static void prepare_for_sudden_ends(void)
+{
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if (signal(fatal[i], end_by_signal) == SIG_IGN) /* As under nohup. */
+            signal(fatal[i], SIG_IGN);
+
+    signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error like a full disk. */
+    on_out_of_memory(end_without_memory);
+}
+
+static bool takes_value(const char *flag)
+{
+    for (const Parameter *parameter = common_parameters; parameter->name; parameter++)
+        if (str_starts_with(str_of(flag), "--") && strcmp(flag + 2, parameter->name) == 0)
+            return parameter->kind != PARAMETER_SWITCH;
+    return false;
+}
+
+/* The position of the first argument that is no option, or `count`. */
+static int first_word(int count, char **args)
+{
+    int at = 1;
+    while (at < count && args[at][0] == '-')
+        at += takes_value(args[at]) ? 2 : 1;
+    return MIN(at, count);
+}
+
+/* A word that names nothing on disk, but nearly names a command, is a mistyped command. */
+static bool check_not_mistyped(const char *word, Error *err)
+{
+    Suggestion suggestion = {.typed = str_of(word)};
+    for (size_t i = 0; i < command_count; i++)
+        suggestion_consider(&suggestion, commands[i]->name);
+
+    return !suggestion.best || path_exists(word) ||
+           error_set(err, STATUS_USAGE, "unknown command '%s'; did you mean '%s'?", word, suggestion.best);
+}
+
+/* Takes the command's name out of the arguments. A link named after a command runs that command. Without a name
+ * the command is `report`, and `*command` stays NULL. */
+static bool pick_command(int *count, char **args, const Command **command, Error *err)
+{
+    int at = first_word(*count, args);
+    *command = command_named(path_name(args[0]));
+    if (*command || at == *count)
+        return true;
+
+    if (strcmp(args[at], "help") == 0) {
+        args[at] = "--help";
+        return pick_command(count, args, command, err);
+    }
+
+    *command = command_named(args[at]);
+    if (*command)
+        memmove(&args[at], &args[at + 1], (size_t)((*count)-- - at) * sizeof *args);
+    return *command || check_not_mistyped(args[at], err);
+}
+
+static void print_version(void)
+{
+    Buffer out = {0};
+    buffer_text(&out, "anyprof " ANYPROF_VERSION "\n");
+    console_print(&out);
+    buffer_free(&out);
+}
+
+static bool run(Invocation *invocation, int count, char **args, Error *err)
+{
+    const Command *named;
+    if (!pick_command(&count, args, &named, err))
+        return false;
+
+    if (!named && count == 1) {
+        print_overview();
+        return error_set(err, STATUS_USAGE, "give a PATH or a command");
+    }
+
+    invocation_init(invocation, named ? named : &report_command);
+    if (!invocation_parse(invocation, count, args, err))
+        return false;
+
+    console_start(is_given(invocation, "log-level") ? (LogLevel)value_of(invocation, "log-level").number : LOG_INFO);
+    pool_set_threads((int)value_of(invocation, "threads").number);
+
+    if (is_given(invocation, "version"))
+        print_version();
+    else if (!is_given(invocation, "help"))
+        return invocation->command->run(invocation, err);
+    else if (named)
+        print_help(named);
+    else
+        print_overview();
+    return true;
+}
+
+static void report_failure(const Invocation *invocation, const Error *err)
+{
+    if (err->status == STATUS_USAGE && invocation->command && !str_ends_with(str_of(err->message), "?"))
+        console_log(LOG_ERROR, "%s (see `anyprof %s --help`)", err->message, invocation->command->name);
+    else
+        console_log(LOG_ERROR, "%s", err->message);
+
+    if (invocation->command && is_given(invocation, "json"))
+        print_json_error(err);
+}
+
+int main(int count, char **args)
+{
+    prepare_for_sudden_ends();
+    Invocation invocation = {0};
+    notices_init(&invocation.notices);
+
+    Error err;
+    bool ok = run(&invocation, count, args, &err) && console_finish(&err);
+    console_notices(&invocation.notices);
+    if (!ok)
+        report_failure(&invocation, &err);
+
+    Status status = !ok ? err.status : invocation.notices.damage_count ? STATUS_PARTIAL : STATUS_DONE;
+    notices_free(&invocation.notices);
+    return (int)status;
+}

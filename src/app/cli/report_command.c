@@ -1,0 +1,139 @@
+/* `anyprof report`, which is also what `anyprof PATH` runs. */
+#include "app/cli/commands.h"
+#include "app/cli/console.h"
+#include "app/cli/json_result.h"
+#include "app/cli/report_screen.h"
+#include "base/number.h"
+#include "load/load.h"
+
+enum { DEFAULT_TOP = 10 };
+
+static const Parameter parameters[] = {
+    PATH_ARGUMENT,
+    {"top", PARAMETER_NUMBER, "N", "How many operators to list (default: 10)", .most = INT32_MAX},
+    {0},
+};
+
+/* To the nanosecond. */
+static void json_milliseconds(Buffer *out, double picoseconds)
+{
+    json_double(out, round(picoseconds / 1e3) / 1e6);
+}
+
+static void json_known_int(Buffer *out, int64_t value)
+{
+    Cell cell = value == NO_VALUE ? cell_null() : cell_int(value);
+    json_cell(out, &cell);
+}
+
+static void add_shares(Buffer *out, const TimeShares *shares, double divisor)
+{
+    json_milliseconds(json_key(out, "compute_ms"), shares->parts[TIME_COMPUTE] / divisor);
+    json_milliseconds(json_key(out, "exposed_communication_ms"), shares->parts[TIME_EXPOSED_COMMUNICATION] / divisor);
+    json_milliseconds(json_key(out, "transfer_ms"), shares->parts[TIME_TRANSFER] / divisor);
+    json_milliseconds(json_key(out, "idle_ms"), shares->parts[TIME_IDLE] / divisor);
+    json_milliseconds(json_key(out, "communication_ms"), shares->parts[TIME_COMMUNICATION] / divisor);
+}
+
+static void add_steps(Buffer *out, const DeviceSummary *device)
+{
+    const Tally *steps = &device->steps;
+    if (!steps->count) {
+        json_null(out);
+        return;
+    }
+
+    json_open(out, '{');
+    json_uint(json_key(out, "count"), steps->count);
+    json_milliseconds(json_key(out, "mean_ms"), tally_mean(steps));
+    json_milliseconds(json_key(out, "min_ms"), steps->min);
+    json_milliseconds(json_key(out, "max_ms"), steps->max);
+    add_shares(out, &device->in_steps, (double)steps->count);
+    json_milliseconds(json_key(out, "gap_ms"), device_step_gap_ps(device));
+    json_close(out, '}');
+}
+
+static void add_device(Buffer *out, const Summary *summary, const DeviceSummary *device)
+{
+    json_open(out, '{');
+    json_string(json_key(out, "name"), interned(&summary->strings, device->name));
+    json_int(json_key(out, "number"), device->number);
+    json_known_int(json_key(out, "rank"), device->rank);
+    json_string(json_key(out, "host"), interned(&summary->strings, device->host));
+    json_string(json_key(out, "capture"), interned(&summary->strings, device->path));
+    json_uint(json_key(out, "op_count"), device->op_count);
+    json_milliseconds(json_key(out, "active_ms"), device->active.total);
+    add_shares(out, &device->active, 1);
+    add_steps(json_key(out, "steps"), device);
+    json_known_int(json_key(out, "peak_memory_bytes"), device->peak_memory_bytes);
+    json_close(out, '}');
+}
+
+static void add_op(Buffer *out, const Summary *summary, const Tally *op, double total)
+{
+    json_open(out, '{');
+    json_string(json_key(out, "name"), summary_op_name(summary, op));
+    json_string(json_key(out, "kind"), summary_op_kind(summary, op));
+    json_uint(json_key(out, "count"), op->count);
+    json_milliseconds(json_key(out, "total_ms"), op->total);
+    json_milliseconds(json_key(out, "mean_ms"), tally_mean(op));
+    json_milliseconds(json_key(out, "max_ms"), op->max);
+    json_thousandths(json_key(out, "percent"), total > 0 ? round_half_up_thousandths(op->total / total * 100) : 0);
+    json_close(out, '}');
+}
+
+static void add_report(Buffer *out, const Summary *summary, size_t top)
+{
+    json_open(out, '{');
+    json_open(json_key(out, "devices"), '[');
+    FOR_EACH (device, &summary->devices)
+        add_device(out, summary, device);
+    json_close(out, ']');
+
+    double total = tallies_total(&summary->ops);
+    json_open(json_key(out, "top_ops"), '[');
+    for (size_t i = 0; i < MIN(top, summary->ops.groups.count); i++)
+        add_op(out, summary, &summary->ops.groups.at[i], total);
+    json_close(out, ']');
+}
+
+static void add_profile(void *summary, const Profile *profile)
+{
+    summary_add(summary, profile);
+}
+
+static bool run(Invocation *invocation, Error *err)
+{
+    const char *path = value_of(invocation, "path").text;
+    size_t top = is_given(invocation, "top") ? (size_t)value_of(invocation, "top").number : DEFAULT_TOP;
+    LoadOptions options = {.detail = DETAIL_DEVICES, .allow_unstopped = is_given(invocation, "partial")};
+
+    Summary summary;
+    summary_init(&summary);
+    bool ok = load_each(path, &options, add_profile, &summary, &invocation->notices, err);
+    summary_finish(&summary);
+
+    Buffer out = {0};
+    if (ok && is_given(invocation, "json")) {
+        add_report(&out, &summary, top);
+        print_json_result(&out, &invocation->notices);
+    } else if (ok) {
+        report_screen(&out, &summary, top, invocation->notices.damage_count > 0);
+        console_print(&out);
+    }
+
+    buffer_free(&out);
+    summary_free(&summary);
+    return ok;
+}
+
+const Command report_command = {
+    .name = "report",
+    .summary = "Show where the time went",
+    .details = "Each device's time, split into compute, exposed communication, transfers and idle; the top operators;\n"
+               "and peak memory where the profile has it.",
+    .examples = "anyprof PROF_000001_20260716110804431_ABCDEFGHIJKLMNOP\n"
+                "anyprof report captures/ --top 25 --json",
+    .parameters = {parameters, analysis_parameters},
+    .run = run,
+};

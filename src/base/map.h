@@ -1,0 +1,68 @@
+/* map.h: a hash table from 64-bit keys to 32-bit values, in an arena. */
+#pragma once
+#include "base/arena.h"
+
+typedef struct {
+    uint64_t key;
+    uint32_t value;
+    bool used;
+} MapSlot;
+
+/* All zeros is an empty map. */
+typedef struct {
+    MapSlot *slots;
+    size_t count, capacity;
+} Map;
+
+/* Makes room for `total` keys, which saves growing step by step. */
+void map_reserve(Map *map, Arena *arena, size_t total);
+
+static inline MapSlot *map_probe(const Map *map, uint64_t key)
+{
+    uint64_t hash = (key ^ key >> 32) * UINT64_C(0x9E3779B97F4A7C15);
+    for (size_t i = (size_t)(hash >> 32 ^ hash >> 15);; i++) {
+        MapSlot *slot = &map->slots[i & (map->capacity - 1)];
+        if (!slot->used || slot->key == key)
+            return slot;
+    }
+}
+
+/* The key's value, or 0 when it has none. */
+static inline uint32_t map_get(const Map *map, uint64_t key)
+{
+    return map->count ? map_probe(map, key)->value : 0;
+}
+
+/* Where the key's value is kept, starting at 0. Valid until the next key is added. */
+static inline uint32_t *map_at(Map *map, Arena *arena, uint64_t key)
+{
+    if (map->count * 2 >= map->capacity)
+        map_reserve(map, arena, map->count + 1);
+
+    MapSlot *slot = map_probe(map, key);
+    map->count += !slot->used;
+    slot->used = true;
+    slot->key = key;
+    return &slot->value;
+}
+
+static inline uint64_t key_of_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+/* Numbers distinct keys from 0 in the order they are first seen. A result equal to the count before the call
+ * means that the key is new. Such a map stores each number plus one. */
+static inline uint32_t map_number(Map *map, Arena *arena, uint64_t key)
+{
+    uint32_t *value = map_at(map, arena, key);
+    if (!*value)
+        *value = (uint32_t)map->count;
+    return *value - 1;
+}
+
+/* The number that `map_number` gave the key, or UINT32_MAX. */
+static inline uint32_t map_find_number(const Map *map, uint64_t key)
+{
+    return map_get(map, key) - 1;
+}

@@ -1,0 +1,220 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/pool.h"
+#include "base/system.h"
+
+/* A file without a name must stay open until it is published, and descriptors are limited. */
+enum { MOST_UNNAMED_FILES = 128 };
+
+/* Every hidden name that was ever used. It only grows, so a signal handler can walk it at any moment. */
+typedef struct HiddenName {
+    struct HiddenName *next;
+    char path[];
+} HiddenName;
+
+static _Atomic(HiddenName *) hidden_names;
+
+static void remember_hidden_name(const char *path)
+{
+    size_t size = strlen(path) + 1;
+    HiddenName *name = reallocate(NULL, sizeof *name + size);
+    memcpy(name->path, path, size);
+
+    name->next = atomic_load(&hidden_names);
+    while (!atomic_compare_exchange_weak(&hidden_names, &name->next, name))
+        continue;
+}
+
+void outputs_abandon_all(void)
+{
+    for (const HiddenName *name = atomic_load(&hidden_names); name; name = name->next)
+        unlink(name->path);
+}
+
+static void fail(Output *output, int code)
+{
+    int none = 0;
+    atomic_compare_exchange_strong(&output->failure, &none, code);
+}
+
+void outputs_init(Outputs *outputs)
+{
+    *outputs = (Outputs){0};
+    pthread_mutex_init(&outputs->lock, NULL);
+}
+
+/* Work in progress goes here, so that a run that fails creates no folder either. */
+static const char *nearest_existing(Arena *arena, const char *folder)
+{
+    while (!path_exists(folder) && strcmp(folder, ".") != 0 && strcmp(folder, "/") != 0)
+        folder = path_parent(arena, folder);
+    return folder;
+}
+
+bool outputs_check_folder(const char *folder, Error *err)
+{
+    Arena scratch = {0};
+    const char *workplace = nearest_existing(&scratch, folder);
+    int code = !path_is_folder(workplace) ? ENOTDIR : access(workplace, W_OK | X_OK) != 0 ? errno : 0;
+
+    if (code)
+        error_set(err, STATUS_PATH, "%s: cannot write there: %s; choose another folder for the results", workplace,
+                  strerror(code));
+    arena_free(&scratch);
+    return !code;
+}
+
+/* The time tells apart processes of one id on hosts or containers that share the folder. */
+static const char *hidden_name(Arena *arena, const char *folder)
+{
+    static atomic_uint serial;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return arena_printf(arena, "%s/.anyprof-%ld-%ld-%u.tmp", folder, (long)getpid(), (long)now.tv_nsec,
+                        atomic_fetch_add(&serial, 1));
+}
+
+Output *outputs_add(Outputs *outputs, const char *folder, const char *name)
+{
+    pthread_mutex_lock(&outputs->lock);
+    Output *output = ARENA_NEW(&outputs->arena, Output);
+    const char *workplace = nearest_existing(&outputs->arena, folder);
+    output->path = path_join(&outputs->arena, folder, name);
+    output->hidden = hidden_name(&outputs->arena, workplace);
+    *VEC_ADD(&outputs->arena, &outputs->files) = output;
+    bool may_stay_open = outputs->files.count <= MOST_UNNAMED_FILES;
+    pthread_mutex_unlock(&outputs->lock);
+
+    remember_hidden_name(output->hidden);
+    output->fd = may_stay_open ? system_unnamed_file(workplace) : -1;
+    if (output->fd < 0) {
+        output->fd = open(output->hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        output->named = output->fd >= 0;
+    }
+
+    if (output->fd < 0)
+        fail(output, errno);
+    return output;
+}
+
+void output_write_at(Output *output, uint64_t offset, Str bytes)
+{
+    if (!output->failure)
+        system_will_write(output->fd, offset, bytes.len);
+
+    for (size_t done = 0; done < bytes.len && !output->failure;) {
+        ssize_t written = pwrite(output->fd, bytes.at + done, bytes.len - done, (off_t)(offset + done));
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            fail(output, written ? errno : ENOSPC);
+    }
+}
+
+void output_append(Output *output, Str bytes)
+{
+    output_write_at(output, output->size, bytes);
+    output->size += bytes.len;
+}
+
+typedef struct {
+    Output *output;
+    ChunkWriter *write;
+    const void *source;
+} ChunkStream;
+
+static void append_chunk(void *context, size_t chunk, Buffer *scratch, Turn *turn)
+{
+    const ChunkStream *stream = context;
+    if (!stream->output->failure)
+        stream->write(stream->source, chunk, scratch);
+
+    turn_begin(turn);
+    uint64_t offset = stream->output->size;
+    stream->output->size += scratch->len;
+    turn_end(turn);
+
+    output_write_at(stream->output, offset, buffer_view(scratch));
+}
+
+void output_append_chunks(Output *output, size_t count, ChunkWriter *write, const void *source)
+{
+    ordered_for(count, append_chunk, &(ChunkStream){output, write, source});
+}
+
+/* Network file systems report a full disk as late as this. */
+static void close_file(Output *output)
+{
+    if (output->fd >= 0 && close(output->fd) != 0)
+        fail(output, errno);
+    output->fd = -1;
+}
+
+void output_finish(Output *output)
+{
+    if (output->named)
+        close_file(output);
+}
+
+static bool check_written(const Output *output, Error *err)
+{
+    return !output->failure || error_system(err, output->failure, "write it", output->path);
+}
+
+/* Does everything that can run out of space, so that only renaming is left. */
+static bool prepare_to_publish(Outputs *outputs, Output *output, Error *err)
+{
+    if (!output->named) {
+        output->named = system_name_file(output->fd, output->hidden);
+        if (!output->named)
+            fail(output, errno);
+    }
+
+    close_file(output);
+    return check_written(output, err) && path_make_folders(path_parent(&outputs->arena, output->path), err);
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp((*(Output *const *)a)->path, (*(Output *const *)b)->path);
+}
+
+bool outputs_publish(Outputs *outputs, Error *err)
+{
+    if (outputs->files.count)
+        qsort(outputs->files.at, outputs->files.count, sizeof(Output *), compare_paths);
+
+    FOR_EACH (output, &outputs->files)
+        if (!check_written(*output, err))
+            return false;
+
+    FOR_EACH (output, &outputs->files)
+        if (!prepare_to_publish(outputs, *output, err))
+            return false;
+
+    FOR_EACH (output, &outputs->files) {
+        if (rename((*output)->hidden, (*output)->path) != 0)
+            return error_system(err, errno, "write it", (*output)->path);
+        (*output)->named = false;
+    }
+    return true;
+}
+
+void outputs_free(Outputs *outputs)
+{
+    FOR_EACH (output, &outputs->files) {
+        close_file(*output);
+        if ((*output)->named)
+            unlink((*output)->hidden);
+    }
+
+    pthread_mutex_destroy(&outputs->lock);
+    arena_free(&outputs->arena);
+}

@@ -1,0 +1,145 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/double.h"
+
+int str_compare(Str a, Str b)
+{
+    int order = MIN(a.len, b.len) ? memcmp(a.at, b.at, MIN(a.len, b.len)) : 0;
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+const char *str_find(Str text, const char *needle)
+{
+    return text.len ? memmem(text.at, text.len, needle, strlen(needle)) : NULL;
+}
+
+bool str_contains_any_case(Str text, const char *needle)
+{
+    size_t length = strlen(needle);
+    for (size_t i = 0; i + length <= text.len; i++)
+        if (strncasecmp(text.at + i, needle, length) == 0)
+            return true;
+    return false;
+}
+
+bool str_cut_prefix(Str *text, const char *prefix)
+{
+    if (!str_starts_with(*text, prefix))
+        return false;
+    *text = str_skip(*text, strlen(prefix));
+    return true;
+}
+
+bool str_cut_suffix(Str *text, const char *suffix)
+{
+    if (!str_ends_with(*text, suffix))
+        return false;
+    text->len -= strlen(suffix);
+    return true;
+}
+
+Str str_split(Str *rest, char separator)
+{
+    if (!rest->len)
+        return *rest;
+
+    const char *found = memchr(rest->at, separator, rest->len);
+    Str head = {rest->at, found ? (size_t)(found - rest->at) : rest->len};
+    *rest = str_skip(*rest, head.len + (found != NULL));
+    return head;
+}
+
+Str str_trim(Str text)
+{
+    while (text.len && isspace((unsigned char)text.at[0]))
+        text = str_skip(text, 1);
+    while (text.len && isspace((unsigned char)text.at[text.len - 1]))
+        text.len--;
+    return text;
+}
+
+bool str_to_u64(Str text, uint64_t *value)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned digit = (unsigned char)text.at[i] - (unsigned)'0';
+        if (digit > 9 || __builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, digit, &sum))
+            return false;
+    }
+
+    if (text.len)
+        *value = sum;
+    return text.len > 0;
+}
+
+bool str_to_i64(Str text, int64_t *value)
+{
+    return !str_find(text, ".") && str_to_scaled(text, 0, value);
+}
+
+bool str_to_double(Str text, double *value)
+{
+    return text.len && double_parse(text.at, text.len, value);
+}
+
+bool str_to_scaled(Str text, int scale, int64_t *value)
+{
+    bool negative = str_cut_prefix(&text, "-");
+    uint64_t sum;
+    if (!str_to_u64(str_split(&text, '.'), &sum))
+        return false;
+
+    for (size_t i = 0; i < MAX(text.len, (size_t)scale); i++) {
+        unsigned digit = i < text.len ? (unsigned char)text.at[i] - (unsigned)'0' : 0;
+        if (digit > 9)
+            return false;
+        if (i < (size_t)scale && (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, digit, &sum)))
+            return false;
+    }
+
+    if (sum > INT64_MAX)
+        return false;
+    *value = negative ? -(int64_t)sum : (int64_t)sum;
+    return true;
+}
+
+int32_t utf8_take(Str *rest)
+{
+    static const int32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *at = (const unsigned char *)rest->at;
+    size_t length = at[0] < 0x80 ? 1 : at[0] < 0xC0 ? 0 : at[0] < 0xE0 ? 2 : at[0] < 0xF0 ? 3 : at[0] < 0xF8 ? 4 : 0;
+
+    bool valid = length && length <= rest->len;
+    int32_t code = length == 1 ? at[0] : at[0] & (0x7F >> length);
+    for (size_t i = 1; valid && i < length; i++) {
+        valid = (at[i] & 0xC0) == 0x80;
+        code = code << 6 | (at[i] & 0x3F);
+    }
+    valid = valid && code >= smallest[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
+
+    *rest = str_skip(*rest, valid ? length : 1);
+    return valid ? code : UTF8_INVALID;
+}
+
+size_t edit_distance(Str a, Str b)
+{
+    enum { LONGEST = 40 };
+    if (a.len > LONGEST || b.len > LONGEST)
+        return MAX(a.len, b.len);
+
+    size_t cost[LONGEST + 1][LONGEST + 1];
+    for (size_t i = 0; i <= a.len; i++) {
+        for (size_t j = 0; j <= b.len; j++) {
+            size_t best = i + j;
+            if (i && j)
+                best = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + (a.at[i - 1] != b.at[j - 1]));
+            if (i > 1 && j > 1 && a.at[i - 1] == b.at[j - 2] && a.at[i - 2] == b.at[j - 1])
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[a.len][b.len];
+}

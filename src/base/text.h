@@ -1,0 +1,62 @@
+/* text.h: comparing, splitting and reading borrowed text. */
+#pragma once
+#include "base/base.h"
+
+static inline bool str_equal(Str a, Str b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.at, b.at, a.len) == 0);
+}
+
+ALWAYS_INLINE bool str_is(Str text, const char *literal)
+{
+    return str_equal(text, str_of(literal));
+}
+
+ALWAYS_INLINE bool str_starts_with(Str text, const char *prefix)
+{
+    return text.len >= strlen(prefix) && str_is((Str){text.at, strlen(prefix)}, prefix);
+}
+
+ALWAYS_INLINE bool str_ends_with(Str text, const char *suffix)
+{
+    return text.len >= strlen(suffix) && str_is((Str){text.at + text.len - strlen(suffix), strlen(suffix)}, suffix);
+}
+
+static inline Str str_skip(Str text, size_t count)
+{
+    return (Str){text.at + count, text.len - count};
+}
+
+/* Orders by bytes, like `strcmp`. */
+int str_compare(Str a, Str b);
+
+/* Where `needle` first stands in `text`, or NULL. */
+const char *str_find(Str text, const char *needle);
+
+/* The same test in either case of ASCII letters. `needle` is in lower case. */
+bool str_contains_any_case(Str text, const char *needle);
+
+/* Removes the affix and returns true, if it is there. */
+bool str_cut_prefix(Str *text, const char *prefix);
+bool str_cut_suffix(Str *text, const char *suffix);
+
+/* Takes what precedes the first `separator`, or everything, off the front of `rest`. */
+Str str_split(Str *rest, char separator);
+
+Str str_trim(Str text);
+
+/* These read the whole of `text` or fail, leaving `value` as it was. */
+bool str_to_u64(Str text, uint64_t *value);
+bool str_to_i64(Str text, int64_t *value);
+bool str_to_double(Str text, double *value);
+
+/* A plain decimal such as "12.5" as an exact multiple of 10^-scale. Further digits are dropped. */
+bool str_to_scaled(Str text, int scale, int64_t *value);
+
+enum { UTF8_INVALID = -1 };
+
+/* Takes one character off the front of `rest`, which is not empty. A bad byte is taken alone. */
+int32_t utf8_take(Str *rest);
+
+/* How many single edits, swaps included, turn one short word into the other. */
+size_t edit_distance(Str a, Str b);

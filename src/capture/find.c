@@ -1,0 +1,91 @@
+#include "capture/find.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "base/text.h"
+#include "capture/msprof_layout.h"
+
+typedef bool Recogniser(Arena *arena, const char *folder, const PathList *names);
+
+/* First match wins, so a kind that holds another precedes it. */
+static const struct {
+    CaptureKind kind;
+    Recogniser *recognise;
+} kinds[] = {
+    {CAPTURE_MSPROF, msprof_recognise},
+};
+
+typedef struct {
+    Arena *arena;
+    FoundCaptures *found;
+    Map visited; /* Links can lead to a folder twice, or in a circle. */
+    const char *hint;
+} Search;
+
+static bool is_new_folder(Search *search, const char *path)
+{
+    struct stat info;
+    if (stat(path, &info) != 0 || !S_ISDIR(info.st_mode))
+        return false;
+
+    uint64_t identity = (uint64_t)info.st_ino ^ (uint64_t)info.st_dev << 44;
+    return (*map_at(&search->visited, search->arena, identity))++ == 0;
+}
+
+/* What to say about an entry that is probably what the user meant. */
+static const char *hint_for(const char *name)
+{
+    static const char *const archives[] = {".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.zst", ".7z", ".rar"};
+    for (size_t i = 0; i < COUNT_OF(archives); i++)
+        if (str_ends_with(str_of(name), archives[i]))
+            return "unpack the archive first";
+
+    if (str_starts_with(str_of(name), "JOB") || str_starts_with(str_of(name), "hwts.log."))
+        return "the JOB layout of early CANN releases is not supported";
+    if (strcmp(name, MSPROF_OUTPUT_FOLDER) == 0)
+        return "it holds msprof's results, but not the raw host and device_N folders";
+    if (str_starts_with(str_of(name), "host_start.log") || str_find(str_of(name), ".slice_"))
+        return "this is part of a capture: give the folder that holds host and device_N";
+    return NULL;
+}
+
+static bool search_folder(Search *search, const char *folder, const char *relative_path, int depth, Error *err)
+{
+    PathList names;
+    if (!path_list(search->arena, folder, &names, err))
+        return depth > 0 && !str_starts_with(str_of(path_name(folder)), "PROF_"); /* Such as lost+found. */
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (kinds[i].recognise(search->arena, folder, &names)) {
+            *VEC_ADD(search->arena, search->found) = (FoundCapture){kinds[i].kind, folder, relative_path};
+            return true;
+        }
+    }
+
+    FOR_EACH (name, &names) {
+        const char *child = path_join(search->arena, folder, *name);
+        search->hint = search->hint ? search->hint : hint_for(*name);
+
+        if (depth < CAPTURE_MOST_DEPTH && is_new_folder(search, child) &&
+            !search_folder(search, child, path_join(search->arena, relative_path, *name), depth + 1, err))
+            return false;
+    }
+    return true;
+}
+
+bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *err)
+{
+    *found = (FoundCaptures){0};
+    if (!path_exists(path))
+        return error_system(err, errno, "open it", path);
+
+    path = path_without_trailing_slashes(arena, path);
+    Search search = {.arena = arena, .found = found, .hint = hint_for(path_name(path))};
+    if (is_new_folder(&search, path) && !search_folder(&search, path, "", 0, err))
+        return false;
+
+    return found->count || error_set(err, STATUS_PATH, "%s: no capture found: %s", path,
+                                     search.hint ? search.hint : "expected a PROF_* folder, or a parent of some");
+}

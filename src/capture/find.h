@@ -1,0 +1,22 @@
+/* find.h: the captures under a path, known by their contents and not by their names. */
+#pragma once
+#include "base/path.h"
+
+/* How many folders below the given path a capture may lie. */
+enum { CAPTURE_MOST_DEPTH = 8 };
+
+typedef enum {
+    CAPTURE_MSPROF,
+    CAPTURE_KIND_COUNT,
+} CaptureKind;
+
+typedef struct {
+    CaptureKind kind;
+    const char *path;
+    const char *relative_path; /* From the path that was searched; empty when they are the same. */
+} FoundCapture;
+
+typedef VEC(FoundCapture) FoundCaptures;
+
+/* Fails unless there is at least one. They come in the order of their paths. */
+bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *err);

@@ -1,0 +1,23 @@
+/* input.h: reads a file from front to back, unpacking it when it is gzipped. */
+#pragma once
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct {
+    int fd;
+    struct gzFile_s *gzip;
+    uint64_t stored_size; /* On disk, so before unpacking. */
+    const char *problem;  /* Why reading stopped before the end; NULL if it did not. */
+} Input;
+
+bool input_open(Input *input, const char *path, Error *err);
+void input_close(Input *input);
+
+/* Returns less than `size` only at the end, or on a problem. */
+size_t input_read(Input *input, void *to, size_t size);
+
+/* A whole file of at most `limit` bytes. On failure `bytes` holds what could be read. */
+bool input_read_all(Arena *arena, const char *path, size_t limit, Str *bytes, Error *err);
+
+/* Drops the mark that Windows editors put before UTF-8. */
+Str without_byte_order_mark(Str text);

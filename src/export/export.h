@@ -1,0 +1,34 @@
+/* export.h: the vendor's result files, for whatever a path holds. */
+#pragma once
+#include "base/notices.h"
+#include "base/output.h"
+
+typedef enum {
+    FORMAT_SUMMARY = 1 << 0,  /* csv */
+    FORMAT_TIMELINE = 1 << 1, /* json */
+    FORMAT_DATABASE = 1 << 2, /* db */
+    FORMAT_ALL = (1 << 3) - 1,
+} ExportFormat;
+
+typedef struct {
+    const char *destination; /* It stands in for the path that is exported. NULL writes into each capture. */
+    unsigned formats;
+    bool summaries_as_json;
+    bool clear;
+
+    uint32_t model, iteration;
+    uint32_t iteration_count; /* 0 exports the whole capture. */
+
+    const char *track_choice; /* The path of a file that picks timeline tracks, or NULL. */
+
+    size_t slice_rows; /* 0 for no limit. */
+    bool has_slice_bytes;
+    uint64_t slice_bytes;
+    const char *slice_config;
+} ExportOptions;
+
+/* Told of the files of each capture, once they are in place. */
+typedef void ExportListener(void *context, const char *capture_path, const char *destination, const Outputs *outputs);
+
+bool export_path(const char *path, const ExportOptions *options, ExportListener *listen, void *context,
+                 Notices *notices, Error *err);

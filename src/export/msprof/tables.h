@@ -1,0 +1,66 @@
+/* tables.h: msprof's summaries and database tables. Each lives in `arena` and reads the capture as it is written. */
+#pragma once
+#include "analysis/intervals.h"
+#include "base/number.h"
+#include "import/msprof/msprof.h"
+#include "table/table.h"
+
+/* One span of the Overlap Analysis tracks. */
+typedef struct {
+    Interval time_ns;
+    uint16_t device;
+    uint8_t part; /* TIME_COMPUTE to TIME_IDLE, which are also msprof's numbers for them. */
+} OverlapSpan;
+
+typedef VEC(OverlapSpan) OverlapSpans;
+
+/* By device, then part, then time. */
+OverlapSpans msprof_overlap(const Msprof *capture, Arena *arena);
+
+/* A capture, and what its outputs share. */
+typedef struct {
+    const Msprof *capture;
+    OverlapSpans overlap;
+    bool names_graphs; /* One iteration of a graph is exported, which adds columns. */
+} MsprofView;
+
+typedef Table TableMaker(const MsprofView *view, Arena *arena);
+
+/* Summaries: the CSV files. */
+TableMaker op_summary_table, task_time_table, op_statistic_table, api_statistic_table, communication_statistic_table;
+TableMaker step_trace_table, fusion_op_table, user_range_table, memory_table, module_memory_table;
+
+typedef struct {
+    Table table;
+    const char *index_name, *index_columns; /* Or NULL. */
+} DatabaseTable;
+
+typedef VEC(DatabaseTable) DatabaseTables;
+
+/* Every table of msprof_*.db that has rows. */
+DatabaseTables msprof_database_tables(const MsprofView *view, Arena *arena);
+void database_write(const DatabaseTables *tables, Output *output);
+
+/* ---- Cells as msprof spells them ---- */
+
+static inline Cell cell_word(const Msprof *capture, StrId id)
+{
+    return cell_str(msprof_text(capture, id));
+}
+
+static inline Cell cell_na(void)
+{
+    return cell_text("N/A");
+}
+
+/* Nanoseconds as microseconds with three decimals. */
+static inline Cell cell_microseconds(int64_t ns)
+{
+    return cell_decimal(ns, 3);
+}
+
+/* Rounded to three decimals, of which at least `decimals` are shown. */
+static inline Cell cell_rounded(double value, int decimals)
+{
+    return fabs(value) < 1e12 ? cell_decimal(round_half_up_thousandths(value), decimals) : cell_real(value);
+}

@@ -1,0 +1,101 @@
+/* device.h: the steps that decode device_N/data and join it to the host's launches. Only this folder uses it. */
+#pragma once
+#include "base/buckets.h"
+#include "import/msprof/batches.h"
+#include "import/msprof/metadata.h"
+#include "import/msprof/records.h"
+
+/* A task as the device logged it. */
+typedef struct {
+    TaskStamp stamp; /* Of its start. */
+    uint64_t end_ticks;
+    uint32_t context;
+    uint32_t id; /* The number of its stream, task and context in `DeviceLog.ids`. */
+    uint8_t type;
+    bool ended, dropped;
+} Run;
+
+/* One end of a run. */
+typedef struct {
+    uint64_t ticks;
+    uint32_t context;
+    uint32_t id;
+    uint16_t stream, task;
+    uint8_t type;
+    bool is_end;
+} Edge;
+
+typedef VEC(Edge) Edges;
+
+typedef struct {
+    uint64_t ticks, index;
+    uint32_t model;
+    uint16_t stream, task, tag;
+} StepMark;
+
+/* The device chose the number of blocks itself. */
+typedef struct {
+    TaskStamp stamp;
+    uint32_t blocks_and_ratio;
+} BlockCount;
+
+typedef struct {
+    uint64_t ticks;
+    uint32_t value;
+} PowerChange;
+
+typedef VEC(PowerChange) PowerChanges;
+
+typedef struct {
+    Arena arena;
+    const MsprofFolder *folder;
+    AscendDevice *device;
+    const DecodeSettings *settings;
+    Notices *notices;
+    int chip;
+    bool has_batches, expanded_ids;
+
+    VEC(Run) runs; /* By start. */
+    Task *tasks;   /* One for each run. */
+    Map ids;
+    Buckets runs_of_id;
+
+    Flips flips;
+    VEC(StepMark) marks;
+    VEC(BlockCount) block_counts;
+    PowerChanges frequencies; /* In time order, the first at the device's start. */
+} DeviceLog;
+
+static inline Records device_records(const DeviceLog *log, RawKind kind)
+{
+    return records_open(log->folder, kind, log->notices);
+}
+
+static inline uint64_t run_key(uint16_t stream, uint16_t task, uint32_t context)
+{
+    return key_of_pair((uint32_t)stream << 16 | task, context);
+}
+
+/* The number of a key among the runs, or NONE. */
+static inline uint32_t run_id(const DeviceLog *log, uint16_t stream, uint16_t task, uint32_t context)
+{
+    return map_find_number(&log->ids, run_key(stream, task, context));
+}
+
+/* The stream and the task that the first eight bytes of a STARS record hold. */
+void stars_ids(const uint8_t *record, bool expanded, unsigned sqe_type, uint16_t *stream, uint16_t *task);
+
+/* runs.c. It touches nothing but the log, so devices and the host can be read at once. */
+void runs_read(DeviceLog *log);
+
+/* scheduler.c */
+void scheduler_read(DeviceLog *log, Edges *edges, Arena *edge_arena);
+
+/* These add to the capture, one device at a time and in this order. */
+void join_launches(Msprof *capture, DeviceLog *log);
+void samplers_read(Msprof *capture, DeviceLog *log);
+void counters_read(Msprof *capture, DeviceLog *log);
+void join_publish(Msprof *capture, DeviceLog *log);
+void collectives_build(Msprof *capture, const DeviceLog *log);
+void steps_build(Msprof *capture, DeviceLog *log);
+void device_marks_build(Msprof *capture, DeviceLog *log);

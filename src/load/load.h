@@ -1,0 +1,26 @@
+/* load.h: from a path to profiles, whatever the format. */
+#pragma once
+#include "base/notices.h"
+#include "capture/find.h"
+#include "model/profile.h"
+
+typedef struct {
+    Detail detail;
+    bool allow_unstopped; /* Analyse a capture whose collection never stopped, although its figures mislead. */
+} LoadOptions;
+
+/* Does something with one capture. It returns false when nothing could be done with it. */
+typedef bool CaptureTask(void *context, const FoundCapture *capture, Notices *notices, Error *err);
+
+/* Runs `task` on each capture under `path`. One that fails does not stop the others: it becomes a damage notice.
+ * The whole fails when all do, or when the machine is at fault, as with a full disk. */
+bool for_each_capture(const char *path, CaptureTask *task, void *context, Notices *notices, Error *err);
+
+/* Adds every capture under `path` to one profile. */
+bool load_together(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err);
+
+typedef void ProfileVisitor(void *context, const Profile *profile);
+
+/* Loads the captures under `path` one at a time, so that memory does not grow with their number. */
+bool load_each(const char *path, const LoadOptions *options, ProfileVisitor *visit, void *context, Notices *notices,
+               Error *err);

@@ -1,0 +1,149 @@
+/* profile.h: what a profile says, in terms that belong to no vendor. Importers fill it; analyses see nothing else.
+ *
+ * Rows refer to each other by number, with NO_ROW for none. Times are picoseconds from `origin_ns`.
+ * schema.c describes every column, and is what `anyprof sql` shows. */
+#pragma once
+#include "base/interner.h"
+#include "table/store.h"
+
+/* Kinds are strings whose ids are fixed, so that C compares integers and SQL reads words. */
+typedef enum {
+    KIND_NONE = STR_EMPTY,
+    /* Tracks */
+    KIND_THREAD,
+    KIND_STREAM,
+    KIND_COUNTER,
+    /* Device operators */
+    KIND_COMPUTE,
+    KIND_COMMUNICATION,
+    KIND_TRANSFER,
+    KIND_CONTROL, /* Events, waits and the like: the device does no work. */
+    /* Memory pools */
+    KIND_WHOLE_DEVICE,
+    KIND_COUNT,
+} Kind;
+
+typedef struct {
+    StrId path, format, host;
+    int64_t rank;
+    int64_t partial; /* 1 when part of the input was damaged or missing. */
+    int64_t start_ps, end_ps;
+    int64_t clock_offset_ps;
+} Capture;
+
+typedef struct {
+    uint32_t capture;
+    StrId name, vendor;
+    int64_t number;
+    int64_t cores;
+} Device;
+
+typedef struct {
+    uint32_t capture, device;
+    StrId name, kind;
+    int64_t number;
+} Track;
+
+typedef struct {
+    int64_t start_ps, end_ps;
+    uint32_t track;
+    StrId name, category;
+} Slice;
+
+typedef struct {
+    uint32_t from_slice, to_slice;
+} Flow;
+
+typedef struct {
+    int64_t time_ps;
+    double value;
+    uint32_t track;
+} CounterSample;
+
+typedef struct {
+    int64_t start_ps, end_ps;
+    int64_t flops, bytes;
+    uint32_t device, slice, launch;
+    StrId name, type, kind, unit, scope, group;
+    StrId input_shapes, input_types, output_shapes, output_types;
+} Op;
+
+typedef struct {
+    int64_t start_ps, end_ps;
+    int64_t number;
+    uint32_t device;
+    StrId name;
+} Step;
+
+typedef struct {
+    int64_t time_ps;
+    int64_t change_bytes, allocated_bytes, reserved_bytes;
+    uint32_t device;
+    StrId pool;
+} MemoryEvent;
+
+/* A hardware counter's reading for one operator. */
+typedef struct {
+    uint32_t op;
+    StrId name;
+    double value;
+} OpMetric;
+
+typedef struct {
+    Arena arena;
+    Interner strings;
+    int64_t origin_ns; /* Unix time. The first capture sets it. */
+
+    VEC(Capture) captures;
+    VEC(Device) devices;
+    VEC(Track) tracks;
+    VEC(Slice) slices;
+    VEC(Flow) flows;
+    VEC(CounterSample) counters;
+    VEC(Op) ops;
+    VEC(Step) steps;
+    VEC(MemoryEvent) memory;
+    VEC(OpMetric) op_metrics;
+} Profile;
+
+/* How much of a capture a question needs. Each level includes those before it. */
+typedef enum {
+    DETAIL_DEVICES,  /* Captures, devices, operators, steps and memory. */
+    DETAIL_TIMELINE, /* Also tracks, slices, flows and counters. */
+    DETAIL_METRICS,  /* Also what hardware counters say about operators. */
+} Detail;
+
+/* The least detail at which a column of a table is filled. An empty column stands for the table's rows. */
+Detail profile_detail_for(const char *table, const char *column);
+
+/* The profile must not move afterward. */
+void profile_init(Profile *profile);
+void profile_free(Profile *profile);
+
+/* Times stop at this distance from the origin, 53 days, so that any two can be subtracted. */
+#define PROFILE_REACH_NS (INT64_MAX / 2000)
+
+static inline int64_t profile_time_ps(const Profile *profile, int64_t unix_ns)
+{
+    int64_t earliest = profile->origin_ns - PROFILE_REACH_NS, latest = profile->origin_ns + PROFILE_REACH_NS;
+    return (MAX(earliest, MIN(unix_ns, latest)) - profile->origin_ns) * 1000;
+}
+
+static inline Str profile_text(const Profile *profile, StrId id)
+{
+    return interned(&profile->strings, id);
+}
+
+static inline uint32_t profile_last_row(size_t count)
+{
+    return (uint32_t)count - 1;
+}
+
+/* Appends a row to one of the profile's tables and gives its number. */
+#define PROFILE_ADD(profile, table, ...) \
+    (*VEC_ADD(&(profile)->arena, &(profile)->table) = (__VA_ARGS__), profile_last_row((profile)->table.count))
+
+typedef VEC(Store) Stores;
+
+/* Every table, always the same ones in the same order. Valid until the profile next grows. */
+Stores profile_stores(const Profile *profile, Arena *arena);

@@ -1,0 +1,155 @@
+/* The model's tables as users see them in SQL. docs/sql.md lists the same columns, and a test compares the two. */
+#include <strings.h>
+
+#include "model/profile.h"
+
+#define ID_FIELD                              \
+    {                                         \
+        "id", FIELD_ID, 0, "The row's number" \
+    }
+
+#define SCHEMA(name, Type, fields, about) (&(const StoreSchema){name, about, fields, COUNT_OF(fields), sizeof(Type)})
+
+static const Field capture_fields[] = {
+    ID_FIELD,
+    {"path", FIELD_TEXT, offsetof(Capture, path), "Where it was read from"},
+    {"format", FIELD_TEXT, offsetof(Capture, format), "Such as msprof"},
+    {"host", FIELD_TEXT, offsetof(Capture, host), "The host's name"},
+    {"rank", FIELD_INT, offsetof(Capture, rank), "Its rank in a distributed job"},
+    {"partial", FIELD_INT, offsetof(Capture, partial), "1 when part of it was damaged or missing, else 0"},
+    SPAN_FIELDS(Capture),
+    {"clock_offset_ps", FIELD_INT, offsetof(Capture, clock_offset_ps), "What was added to its times to align them"},
+};
+
+static const Field device_fields[] = {
+    ID_FIELD,
+    {"capture_id", FIELD_REF, offsetof(Device, capture), "captures.id"},
+    {"number", FIELD_INT, offsetof(Device, number), "Its number on its host"},
+    {"name", FIELD_TEXT, offsetof(Device, name), "The chip, such as Ascend910B"},
+    {"vendor", FIELD_TEXT, offsetof(Device, vendor), "Who makes it"},
+    {"cores", FIELD_INT, offsetof(Device, cores), "How many matrix cores it has"},
+};
+
+static const Field track_fields[] = {
+    ID_FIELD,
+    {"capture_id", FIELD_REF, offsetof(Track, capture), "captures.id"},
+    {"device_id", FIELD_REF, offsetof(Track, device), "devices.id; NULL on the host"},
+    {"kind", FIELD_TEXT, offsetof(Track, kind), "thread, stream, communication or counter"},
+    {"number", FIELD_INT, offsetof(Track, number), "The thread's or stream's number"},
+    {"name", FIELD_TEXT, offsetof(Track, name), "As a timeline shows it"},
+};
+
+static const Field slice_fields[] = {
+    ID_FIELD,
+    {"track_id", FIELD_REF, offsetof(Slice, track), "tracks.id"},
+    {"name", FIELD_TEXT, offsetof(Slice, name), "The call, range or operator"},
+    {"category", FIELD_TEXT, offsetof(Slice, category), "The layer that reported it, or an operator's kind"},
+    SPAN_FIELDS(Slice),
+};
+
+static const Field flow_fields[] = {
+    ID_FIELD,
+    {"from_slice_id", FIELD_REF, offsetof(Flow, from_slice), "slices.id of the cause"},
+    {"to_slice_id", FIELD_REF, offsetof(Flow, to_slice), "slices.id of what it started"},
+};
+
+static const Field counter_fields[] = {
+    ID_FIELD,
+    {"track_id", FIELD_REF, offsetof(CounterSample, track), "tracks.id; its name has the unit"},
+    {"time_ps", FIELD_INT, offsetof(CounterSample, time_ps), "Picoseconds from the profile's origin"},
+    {"value", FIELD_REAL, offsetof(CounterSample, value), "Holds until the next sample"},
+};
+
+static const Field op_fields[] = {
+    ID_FIELD,
+    {"device_id", FIELD_REF, offsetof(Op, device), "devices.id"},
+    {"slice_id", FIELD_REF, offsetof(Op, slice), "slices.id of the same work on its track"},
+    {"launch_id", FIELD_REF, offsetof(Op, launch), "slices.id of the host call that launched it"},
+    {"name", FIELD_TEXT, offsetof(Op, name), "The operator, kernel or collective"},
+    {"type", FIELD_TEXT, offsetof(Op, type), "Such as MatMulV2"},
+    {"kind", FIELD_TEXT, offsetof(Op, kind), "compute, communication, transfer or control"},
+    {"unit", FIELD_TEXT, offsetof(Op, unit), "What ran it, such as AI_VECTOR_CORE"},
+    {"scope", FIELD_TEXT, offsetof(Op, scope), "Its place in the model, such as layer_2/mlp"},
+    SPAN_FIELDS(Op),
+    {"flops", FIELD_INT, offsetof(Op, flops), "Arithmetic operations done"},
+    {"bytes", FIELD_INT, offsetof(Op, bytes), "Bytes moved; for a collective, the size of its data"},
+    {"comm_group", FIELD_TEXT, offsetof(Op, group), "A collective's group"},
+    {"input_shapes", FIELD_TEXT, offsetof(Op, input_shapes), "Such as 8,2048;2048,1000"},
+    {"input_types", FIELD_TEXT, offsetof(Op, input_types), "Such as FLOAT16;FLOAT16"},
+    {"output_shapes", FIELD_TEXT, offsetof(Op, output_shapes), "As input_shapes"},
+    {"output_types", FIELD_TEXT, offsetof(Op, output_types), "As input_types"},
+};
+
+static const Field step_fields[] = {
+    ID_FIELD,
+    {"device_id", FIELD_REF, offsetof(Step, device), "devices.id"},
+    {"number", FIELD_INT, offsetof(Step, number), "As the profiler counts it"},
+    {"name", FIELD_TEXT, offsetof(Step, name), "What was stepping, such as a graph's name"},
+    SPAN_FIELDS(Step),
+};
+
+static const Field memory_fields[] = {
+    ID_FIELD,
+    {"device_id", FIELD_REF, offsetof(MemoryEvent, device), "devices.id"},
+    {"pool", FIELD_TEXT, offsetof(MemoryEvent, pool), "The allocator or sampler that reported it"},
+    {"time_ps", FIELD_INT, offsetof(MemoryEvent, time_ps), "Picoseconds from the profile's origin"},
+    {"change_bytes", FIELD_INT, offsetof(MemoryEvent, change_bytes), "Negative for a release; NULL for a sample"},
+    {"allocated_bytes", FIELD_INT, offsetof(MemoryEvent, allocated_bytes), "In use in the pool afterward"},
+    {"reserved_bytes", FIELD_INT, offsetof(MemoryEvent, reserved_bytes), "Held by the pool afterward"},
+};
+
+static const Field op_metric_fields[] = {
+    ID_FIELD,
+    {"op_id", FIELD_REF, offsetof(OpMetric, op), "ops.id"},
+    {"name", FIELD_TEXT, offsetof(OpMetric, name), "The vendor's name for it, with its unit"},
+    {"value", FIELD_REAL, offsetof(OpMetric, value), "Unrounded"},
+};
+
+static const StoreSchema *const schemas[] = {
+    SCHEMA("captures", Capture, capture_fields, "One row for each capture under the path"),
+    SCHEMA("devices", Device, device_fields, "The accelerators"),
+    SCHEMA("tracks", Track, track_fields, "The rows of a timeline"),
+    SCHEMA("slices", Slice, slice_fields, "Everything that has a start and an end, on the host and on devices"),
+    SCHEMA("flows", Flow, flow_fields, "Which slice started which"),
+    SCHEMA("counters", CounterSample, counter_fields, "Values over time"),
+    SCHEMA("ops", Op, op_fields, "One row for each run of an operator, collective or copy on a device"),
+    SCHEMA("steps", Step, step_fields, "Training or inference steps, on each device"),
+    SCHEMA("memory", MemoryEvent, memory_fields, "Device memory over time"),
+    SCHEMA("op_metrics", OpMetric, op_metric_fields, "Hardware counters of operators"),
+};
+
+Detail profile_detail_for(const char *table, const char *column)
+{
+    static const struct {
+        const char *table, *column; /* NULL for every column. */
+        Detail detail;
+    } needs[] = {
+        {"tracks", NULL, DETAIL_TIMELINE},    {"slices", NULL, DETAIL_TIMELINE},
+        {"flows", NULL, DETAIL_TIMELINE},     {"counters", NULL, DETAIL_TIMELINE},
+        {"ops", "slice_id", DETAIL_TIMELINE}, {"ops", "launch_id", DETAIL_TIMELINE},
+        {"op_metrics", NULL, DETAIL_METRICS}, {"ops", "flops", DETAIL_METRICS},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (strcasecmp(needs[i].table, table) == 0 && (!needs[i].column || strcasecmp(needs[i].column, column) == 0))
+            return needs[i].detail;
+    return DETAIL_DEVICES;
+}
+
+Stores profile_stores(const Profile *profile, Arena *arena)
+{
+#define ROWS(table)                                   \
+    {                                                 \
+        NULL, profile->table.at, profile->table.count \
+    }
+    const Store rows[COUNT_OF(schemas)] = {
+        ROWS(captures), ROWS(devices), ROWS(tracks), ROWS(slices), ROWS(flows),
+        ROWS(counters), ROWS(ops),     ROWS(steps),  ROWS(memory), ROWS(op_metrics),
+    };
+#undef ROWS
+
+    Stores stores = {0};
+    for (size_t i = 0; i < COUNT_OF(schemas); i++)
+        *VEC_ADD(arena, &stores) = (Store){schemas[i], rows[i].rows, rows[i].count};
+    return stores;
+}
