@@ -1,6 +1,6 @@
 /* buffer.h: text being built, and numbers as text. This is the inner loop of every export. */
 #pragma once
-#include "base/base.h"
+#include "base/digits.h"
 
 /* All zeros is an empty buffer. Owns its memory until `buffer_free`. */
 typedef struct {
@@ -11,12 +11,18 @@ typedef struct {
 void buffer_grow(Buffer *out, size_t more);
 void buffer_free(Buffer *out);
 
-/* Where the next `size` bytes may be written. The caller then adds what it wrote to `len`. */
-static inline char *buffer_room(Buffer *out, size_t size)
+/* Where the next `size` bytes may be written. */
+ALWAYS_INLINE char *buffer_room(Buffer *out, size_t size)
 {
     if (__builtin_expect(out->capacity - out->len <= size, 0))
         buffer_grow(out, size);
     return out->at + out->len;
+}
+
+/* Ends the text at `at`, which lies in the room that was last asked for. */
+ALWAYS_INLINE void buffer_end_at(Buffer *out, const char *at)
+{
+    out->len = (size_t)(at - out->at);
 }
 
 ALWAYS_INLINE void buffer_add(Buffer *out, const void *bytes, size_t size)
@@ -27,7 +33,7 @@ ALWAYS_INLINE void buffer_add(Buffer *out, const void *bytes, size_t size)
         memcpy(at, bytes, size);
 }
 
-static inline void buffer_char(Buffer *out, char c)
+ALWAYS_INLINE void buffer_char(Buffer *out, char c)
 {
     buffer_add(out, &c, 1);
 }
@@ -55,9 +61,14 @@ void buffer_utf8(Buffer *out, int32_t code);
 /* Copies text, putting U+FFFD for each byte that is not UTF-8. */
 void buffer_valid_utf8(Buffer *out, Str text);
 
-void buffer_uint(Buffer *out, uint64_t value);
-void buffer_int(Buffer *out, int64_t value);
 void buffer_double(Buffer *out, double value);
 
-/* Writes value / 1000 exactly. Trailing zeros are dropped, or added, to leave at least `decimals` places. */
-void buffer_thousandths(Buffer *out, int64_t value, int decimals);
+static inline void buffer_uint(Buffer *out, uint64_t value)
+{
+    buffer_end_at(out, put_uint(buffer_room(out, NUMBER_ROOM), value));
+}
+
+static inline void buffer_int(Buffer *out, int64_t value)
+{
+    buffer_end_at(out, put_int(buffer_room(out, NUMBER_ROOM), value));
+}

@@ -15,7 +15,7 @@ static inline int64_t truncate_to_int(double value)
 }
 
 /* The nearest count of 1/`unit`, judged on the exact binary value. `tie` is the answer when it lies just between. */
-static inline int64_t round_with_tie(double value, double unit, double (*tie)(double scaled))
+ALWAYS_INLINE int64_t round_with_tie(double value, double unit, double (*tie)(double scaled))
 {
     double scaled = value * unit;
     double nearest = fabs(scaled) < 0x1p51 ? scaled + 0x1.8p52 - 0x1.8p52 : scaled; /* `rint`, without the call. */

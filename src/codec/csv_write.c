@@ -1,5 +1,6 @@
 #include "codec/csv_write.h"
 
+#include "base/double.h"
 #include "base/scan.h"
 #include "base/text.h"
 
@@ -17,13 +18,12 @@ static bool is_formula(Str text)
     return first == '=' || first == '+' || first == '@' || first == '\t' || first == '\r';
 }
 
-static void add_special_text(Buffer *out, Str text, bool guard)
+static char *put_special_text(char *at, Str text, bool guard)
 {
     bool quote = false;
     for (size_t i = 0; i < text.len; i++)
         quote |= text.at[i] == ',' || text.at[i] == '"' || text.at[i] == '\n' || text.at[i] == '\r';
 
-    char *at = buffer_room(out, 2 * text.len + 3);
     if (quote)
         *at++ = '"';
     if (guard)
@@ -37,54 +37,48 @@ static void add_special_text(Buffer *out, Str text, bool guard)
 
     if (quote)
         *at++ = '"';
-    out->len = (size_t)(at - out->at);
+    return at;
 }
 
-static void add_text(Buffer *out, Str text)
+ALWAYS_INLINE char *put_text(char *at, Str text)
 {
     bool guard = text.len && (unsigned char)text.at[0] <= '@' && is_formula(text);
-    if (guard || !buffer_add_if_plain(out, text, ',', '"'))
-        add_special_text(out, text, guard);
+    return !guard && copy_is_plain(at, text, ',', '"') ? at + text.len : put_special_text(at, text, guard);
+}
+
+/* The commonest kinds are tested first. */
+ALWAYS_INLINE char *put_number(char *at, const Cell *cell)
+{
+    if (cell->kind == CELL_DECIMAL || cell->kind == CELL_INSTANT)
+        return put_thousandths(at, cell->integer, cell->decimals);
+    if (cell->kind == CELL_INT)
+        return put_int(at, cell->integer);
+    if (cell->kind == CELL_UINT)
+        return put_uint(at, (uint64_t)cell->integer);
+    return cell->kind == CELL_REAL ? at + double_print(at, cell->real) : at;
 }
 
 void csv_number(Buffer *out, const Cell *cell)
 {
-    switch ((CellKind)cell->kind) {
-    case CELL_NULL:
-    case CELL_TEXT:
-        break;
-    case CELL_INT:
-        buffer_int(out, cell->integer);
-        break;
-    case CELL_UINT:
-        buffer_uint(out, (uint64_t)cell->integer);
-        break;
-    case CELL_REAL:
-        buffer_double(out, cell->real);
-        break;
-    case CELL_DECIMAL:
-    case CELL_INSTANT:
-        buffer_thousandths(out, cell->integer, cell->decimals);
-        break;
-    }
+    buffer_end_at(out, put_number(buffer_room(out, NUMBER_ROOM), cell));
 }
 
 void csv_row(Buffer *out, const Cell *cells, size_t count, CsvLineEnd line_end)
 {
-    size_t start = out->len;
+    size_t room = NUMBER_ROOM;
+    for (size_t i = 0; i < count; i++)
+        room += NUMBER_ROOM + 2 * (size_t)cells[i].length;
+    char *start = buffer_room(out, room), *at = start;
+
     for (const Cell *cell = cells; cell < cells + count; cell++) {
-        if (cell->kind == CELL_TEXT)
-            add_text(out, cell_view(cell));
-        else
-            csv_number(out, cell);
-
+        at = cell->kind == CELL_TEXT ? put_text(at, cell_view(cell)) : put_number(at, cell);
         if (cell->kind == CELL_INSTANT)
-            buffer_char(out, '\t');
-        buffer_char(out, ',');
+            *at++ = '\t';
+        *at++ = ',';
     }
-    out->len -= count > 0;
+    buffer_end_at(out, at - (count > 0));
 
-    if (out->len == start) /* Readers skip a blank line. */
+    if (at <= start + 1) /* Readers skip a blank line. */
         buffer_text(out, "\"\"");
     if (line_end == CSV_CRLF)
         buffer_char(out, '\r');

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/scan.h"
-
 static void add_escaped(Buffer *out, Str text)
 {
     static const char meanings[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
@@ -22,15 +20,23 @@ static void add_escaped(Buffer *out, Str text)
 
 void json_escape(Buffer *out, Str text)
 {
-    if (!buffer_add_if_plain(out, text, '"', '\\'))
+    if (copy_is_plain(buffer_room(out, text.len), text, '"', '\\'))
+        out->len += text.len;
+    else
         add_escaped(out, text);
 }
 
-void json_quote(Buffer *out, Str text)
+void json_string(Buffer *out, Str text)
 {
-    buffer_char(out, '"');
-    json_escape(out, text);
-    buffer_char(out, '"');
+    char *at = json_begin_string(out, text.len);
+    if (copy_is_plain(at, text, '"', '\\')) {
+        json_end_string(out, at + text.len);
+        return;
+    }
+
+    buffer_end_at(out, at);
+    add_escaped(out, text);
+    buffer_text(out, "\",");
 }
 
 void json_untrusted(Buffer *out, Str text)
@@ -71,12 +77,10 @@ void json_cell(Buffer *out, const Cell *cell)
         json_string(out, cell_view(cell));
         break;
     case CELL_DECIMAL:
-        buffer_thousandths(out, cell->integer, cell->decimals);
-        buffer_char(out, ',');
+        json_end_value(out, put_thousandths(buffer_room(out, NUMBER_ROOM), cell->integer, cell->decimals));
         break;
     case CELL_INSTANT:
-        buffer_char(out, '"');
-        buffer_thousandths(out, cell->integer, 3);
+        buffer_end_at(out, put_thousandths(json_begin_string(out, NUMBER_ROOM), cell->integer, 3));
         buffer_text(out, "\\t\",");
         break;
     }

@@ -3,58 +3,67 @@
 #pragma once
 #include "base/buffer.h"
 #include "base/cell.h"
+#include "base/scan.h"
 
-/* The inside of a string, and a whole one. `text` is valid UTF-8. No comma follows. */
+/* The inside of a string. `text` is valid UTF-8. */
 void json_escape(Buffer *out, Str text);
-void json_quote(Buffer *out, Str text);
 
 void json_cell(Buffer *out, const Cell *cell);
 
-static inline void json_string(Buffer *out, Str text)
+/* Ends a value that was written from `buffer_room` up to `at`. */
+ALWAYS_INLINE void json_end_value(Buffer *out, char *at)
 {
-    json_quote(out, text);
-    buffer_char(out, ',');
+    *at = ',';
+    buffer_end_at(out, at + 1);
 }
+
+ALWAYS_INLINE void json_end_string(Buffer *out, char *at)
+{
+    *at = '"';
+    json_end_value(out, at + 1);
+}
+
+ALWAYS_INLINE char *json_begin_string(Buffer *out, size_t room)
+{
+    char *at = buffer_room(out, room + 3);
+    *at = '"';
+    return at + 1;
+}
+
+void json_string(Buffer *out, Str text);
 
 /* For a path or an argument, which need not be UTF-8. */
 void json_untrusted(Buffer *out, Str text);
 
-static inline void json_int(Buffer *out, int64_t value)
+ALWAYS_INLINE void json_int(Buffer *out, int64_t value)
 {
-    buffer_int(out, value);
-    buffer_char(out, ',');
+    json_end_value(out, put_int(buffer_room(out, NUMBER_ROOM), value));
 }
 
-static inline void json_uint(Buffer *out, uint64_t value)
+ALWAYS_INLINE void json_uint(Buffer *out, uint64_t value)
 {
-    buffer_uint(out, value);
-    buffer_char(out, ',');
+    json_end_value(out, put_uint(buffer_room(out, NUMBER_ROOM), value));
 }
 
 /* As a string, which JavaScript reads without rounding. */
-static inline void json_quoted_uint(Buffer *out, uint64_t value)
+ALWAYS_INLINE void json_quoted_uint(Buffer *out, uint64_t value)
 {
-    buffer_char(out, '"');
-    buffer_uint(out, value);
-    buffer_text(out, "\",");
+    json_end_string(out, put_uint(json_begin_string(out, NUMBER_ROOM), value));
 }
 
 /* NaN and infinity become null. */
 void json_double(Buffer *out, double value);
 
 /* Nanoseconds as a number of microseconds, or microseconds as a number of milliseconds. */
-static inline void json_thousandths(Buffer *out, int64_t value)
+ALWAYS_INLINE void json_thousandths(Buffer *out, int64_t value)
 {
-    buffer_thousandths(out, value, 1);
-    buffer_char(out, ',');
+    json_end_value(out, put_thousandths(buffer_room(out, NUMBER_ROOM), value, 1));
 }
 
 /* Microseconds in a string: as a double they would lose digits. */
-static inline void json_instant(Buffer *out, int64_t unix_ns)
+ALWAYS_INLINE void json_instant(Buffer *out, int64_t unix_ns)
 {
-    buffer_char(out, '"');
-    buffer_thousandths(out, unix_ns, 3);
-    buffer_text(out, "\",");
+    json_end_string(out, put_thousandths(json_begin_string(out, NUMBER_ROOM), unix_ns, 3));
 }
 
 static inline void json_bool(Buffer *out, bool value)
@@ -83,23 +92,23 @@ ALWAYS_INLINE Buffer *json_key(Buffer *out, const char *key)
 
 static inline Buffer *json_any_key(Buffer *out, Str key)
 {
-    json_quote(out, key);
-    buffer_char(out, ':');
+    json_string(out, key);
+    out->at[out->len - 1] = ':';
     return out;
 }
 
 /* Takes back the comma after the last value. */
-static inline void json_finish(Buffer *out)
+ALWAYS_INLINE void json_finish(Buffer *out)
 {
     out->len -= out->len && out->at[out->len - 1] == ',';
 }
 
-static inline void json_open(Buffer *out, char bracket)
+ALWAYS_INLINE void json_open(Buffer *out, char bracket)
 {
     buffer_char(out, bracket);
 }
 
-static inline void json_close(Buffer *out, char bracket)
+ALWAYS_INLINE void json_close(Buffer *out, char bracket)
 {
     json_finish(out);
     buffer_add(out, (char[]){bracket, ','}, 2);

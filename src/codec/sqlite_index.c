@@ -27,9 +27,9 @@ static uint8_t *write_entry(const void *source, uint64_t position, uint8_t *at)
         cells[i] = cell_int(entry->keys[i]);
     cells[index->column_count] = cell_int(entry->rowid);
 
-    SqliteRecord record;
-    sqlite_measure_record(&record, cells, index->column_count + 1);
-    return sqlite_put_record(sqlite_put_varint(at, record.size), &record, cells);
+    uint8_t *end = sqlite_put_short_record(at + 1, cells, index->column_count + 1);
+    *at = (uint8_t)(end - at - 1);
+    return end;
 }
 
 static bool ties_are_in_order(const Index *index)

@@ -10,7 +10,8 @@
 enum {
     SQLITE_MOST_COLUMNS = 64,
     SQLITE_VARINT_MAX = 9,
-    SQLITE_RECORD_SLACK = 8, /* Writing may touch this many bytes past the record. */
+    SQLITE_RECORD_SLACK = 8,        /* Writing may touch this many bytes past the end. */
+    SQLITE_LONGEST_SHORT_TEXT = 57, /* Its serial type fits one byte. */
 };
 
 static inline void store_be16(uint8_t *at, size_t value)
@@ -25,101 +26,85 @@ static inline void store_be32(uint8_t *at, uint32_t value)
     memcpy(at, &value, sizeof value);
 }
 
+/* Stores all eight bytes, of which the first `size` are the low ones of `value`. */
+ALWAYS_INLINE uint8_t *put_big_endian(uint8_t *at, uint64_t value, size_t size)
+{
+    value = __builtin_bswap64(value << (-8 * size & 63));
+    memcpy(at, &value, sizeof value);
+    return at + size;
+}
+
 static inline size_t sqlite_varint_size(uint64_t value)
 {
     return value >> 56 ? 9 : (size_t)(70 - __builtin_clzll(value | 1)) / 7;
 }
 
-static inline uint8_t *sqlite_put_varint(uint8_t *at, uint64_t value)
+/* Spreads 56 bits over eight bytes, seven to each. */
+static inline uint64_t spread_septets(uint64_t value)
 {
-    if (value < 0x80) {
-        *at = (uint8_t)value;
-        return at + 1;
-    }
-
-    size_t size = sqlite_varint_size(value), last_bits = size == 9 ? 8 : 7;
-    at[size - 1] = (uint8_t)(value & ((1u << last_bits) - 1));
-    value >>= last_bits;
-    for (size_t i = size - 1; i-- > 0; value >>= 7)
-        at[i] = (uint8_t)(value | 0x80);
-    return at + size;
+    value = (value & 0xFFFFFFF) | (value >> 28) << 32;
+    value = (value & 0x00003FFF00003FFF) | (value & 0x0FFFC0000FFFC000) << 2;
+    return (value & 0x007F007F007F007F) | (value & 0x3F803F803F803F80) << 1;
 }
 
-/* A row that has been measured and is ready to be written. */
-typedef struct {
-    size_t count, header_size, size;
-    struct {
-        uint64_t serial_type;
-        uint64_t bits; /* A number's bytes, at the top. */
-        uint32_t size;
-    } fields[SQLITE_MOST_COLUMNS];
-} SqliteRecord;
+/* It may touch SQLITE_RECORD_SLACK bytes. */
+ALWAYS_INLINE uint8_t *sqlite_put_varint(uint8_t *at, uint64_t value)
+{
+    const uint64_t more = UINT64_C(0x8080808080808080);
+    if (value >> 56 == 0)
+        return put_big_endian(at, spread_septets(value) | more << 8, sqlite_varint_size(value));
+
+    at[8] = (uint8_t)value;
+    return put_big_endian(at, spread_septets(value >> 8) | more, 8) + 1;
+}
+
+ALWAYS_INLINE uint8_t *sqlite_put_integer(uint8_t *at, int64_t value, uint64_t *serial_type)
+{
+    static const uint8_t types[] = {1, 2, 3, 4, 5, 5, 6, 6}, sizes[] = {1, 2, 3, 4, 6, 6, 8, 8};
+    size_t bytes = (size_t)(63 - __builtin_clrsbll(value)) / 8;
+    bool is_implied = (uint64_t)value <= 1;
+
+    *serial_type = is_implied ? 8 + (uint64_t)value : types[bytes];
+    return put_big_endian(at, (uint64_t)value, is_implied ? 0 : sizes[bytes]);
+}
 
 /* As the library does, a whole number is stored as an integer and NaN as NULL. */
-static inline Cell sqlite_storage_of(Cell cell)
+ALWAYS_INLINE uint8_t *sqlite_put_real(uint8_t *at, double value, uint64_t *serial_type)
 {
-    if (cell.kind == CELL_DECIMAL)
-        cell = cell_real((double)cell.integer / 1000);
-    if (cell.kind != CELL_REAL)
-        return cell;
-    if (fabs(cell.real) < 9.2e18 && (double)(int64_t)cell.real == cell.real)
-        return cell_int((int64_t)cell.real);
-    return isnan(cell.real) ? cell_null() : cell;
+    if (fabs(value) < 9.2e18 && (double)(int64_t)value == value)
+        return sqlite_put_integer(at, (int64_t)value, serial_type);
+
+    *serial_type = isnan(value) ? 0 : 7;
+    return put_big_endian(at, load_u64((const uint8_t *)&value), isnan(value) ? 0 : 8);
 }
 
-static inline void sqlite_measure_field(SqliteRecord *record, size_t column, Cell cell)
+ALWAYS_INLINE uint8_t *sqlite_put_value(uint8_t *at, const Cell *cell, uint64_t *serial_type)
 {
-    static const uint8_t type_by_bytes[] = {1, 2, 3, 4, 5, 5, 6, 6}, size_by_type[] = {0, 1, 2, 3, 4, 6, 8, 8};
-    uint64_t bits = (uint64_t)cell.integer, type = 0;
-    uint32_t size = 0;
+    if (cell->kind == CELL_INT || cell->kind == CELL_UINT || cell->kind == CELL_INSTANT)
+        return sqlite_put_integer(at, cell->integer, serial_type);
+    if (cell->kind == CELL_REAL || cell->kind == CELL_DECIMAL)
+        return sqlite_put_real(at, cell->kind == CELL_REAL ? cell->real : (double)cell->integer / 1000, serial_type);
 
-    if (cell.kind == CELL_TEXT) {
-        size = cell.length;
-        type = 13 + 2 * (uint64_t)size;
-        record->header_size += sqlite_varint_size(type) - 1;
-    } else if (cell.kind == CELL_REAL) {
-        size = 8;
-        type = 7;
-    } else if (cell.kind != CELL_NULL && bits <= 1) {
-        type = 8 + bits;
-    } else if (cell.kind != CELL_NULL) {
-        type = type_by_bytes[(63 - __builtin_clrsbll(cell.integer)) / 8];
-        size = size_by_type[type];
-        bits <<= 64 - 8 * size;
+    *serial_type = cell->kind == CELL_TEXT ? 13 + 2 * (uint64_t)cell->length : 0;
+    if (cell->length)
+        memcpy(at, cell->text, cell->length);
+    return at + cell->length;
+}
+
+/* Writes a record in one pass, which works when every serial type fits one byte. Returns its end, or NULL for a row
+ * with longer text. */
+ALWAYS_INLINE uint8_t *sqlite_put_short_record(uint8_t *at, const Cell *cells, size_t count)
+{
+    uint8_t *value = at + 1 + count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t serial_type;
+        if (cells[i].length > SQLITE_LONGEST_SHORT_TEXT)
+            return NULL;
+
+        value = sqlite_put_value(value, &cells[i], &serial_type);
+        at[1 + i] = (uint8_t)serial_type;
     }
 
-    record->fields[column].serial_type = type;
-    record->fields[column].bits = bits;
-    record->fields[column].size = size;
-    record->size += size;
-}
-
-static inline void sqlite_measure_record(SqliteRecord *record, const Cell *cells, size_t count)
-{
-    record->count = record->header_size = count;
-    record->size = 0;
-    for (size_t i = 0; i < count; i++)
-        sqlite_measure_field(record, i, sqlite_storage_of(cells[i]));
-
-    record->header_size += record->header_size < 127 ? 1 : 2;
-    record->size += record->header_size;
-}
-
-/* Returns the end of the record. */
-static inline uint8_t *sqlite_put_record(uint8_t *at, const SqliteRecord *record, const Cell *cells)
-{
-    uint8_t *value = at + record->header_size;
-    at = sqlite_put_varint(at, record->header_size);
-
-    for (size_t i = 0; i < record->count; i++) {
-        at = sqlite_put_varint(at, record->fields[i].serial_type);
-        if (record->fields[i].serial_type > 13) {
-            memcpy(value, cells[i].text, record->fields[i].size);
-        } else {
-            uint64_t big_endian = __builtin_bswap64(record->fields[i].bits);
-            memcpy(value, &big_endian, sizeof big_endian);
-        }
-        value += record->fields[i].size;
-    }
+    at[0] = (uint8_t)(1 + count);
     return value;
 }

@@ -31,6 +31,7 @@ typedef struct {
     SqliteChildren leaves; /* Pages are counted from the chunk's first. */
     VEC(PageLink) links;
     size_t settled_links;
+    Buffer record, values;
 } Chunk;
 
 typedef struct {
@@ -58,7 +59,7 @@ static void finish_leaf(Chunk *chunk)
 }
 
 /* Returns where the `local` bytes that stay on the leaf go. */
-static inline uint8_t *begin_cell(Chunk *chunk, uint64_t rowid, size_t record_size, size_t local)
+static uint8_t *begin_cell(Chunk *chunk, uint64_t rowid, size_t record_size, size_t local)
 {
     size_t size = sqlite_varint_size(record_size) + sqlite_varint_size(rowid) + local;
     if (!page_has_room(&chunk->draft, size))
@@ -83,26 +84,65 @@ static void add_overflow_pages(Chunk *chunk, const uint8_t *rest, size_t size)
     }
 }
 
-static void add_long_row(Chunk *chunk, uint64_t rowid, const SqliteRecord *record, const Cell *cells)
+/* Leaves any row's record in `chunk->record`. */
+static void build_record(Chunk *chunk, const Cell *cells, size_t count)
 {
-    Buffer whole = {0};
-    uint8_t *bytes = (uint8_t *)buffer_room(&whole, record->size + SQLITE_RECORD_SLACK);
-    sqlite_put_record(bytes, record, cells);
+    uint8_t types[SQLITE_MOST_COLUMNS * SQLITE_VARINT_MAX + SQLITE_RECORD_SLACK], *type = types;
+    Buffer *values = &chunk->values;
+    values->len = chunk->record.len = 0;
 
-    size_t local = LEAST_LOCAL + (record->size - LEAST_LOCAL) % OVERFLOW_ROOM;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t serial_type;
+        uint8_t *at = (uint8_t *)buffer_room(values, cells[i].length + SQLITE_RECORD_SLACK);
+        buffer_end_at(values, (char *)sqlite_put_value(at, &cells[i], &serial_type));
+        type = sqlite_put_varint(type, serial_type);
+    }
+
+    size_t types_size = (size_t)(type - types), header_size = types_size + (types_size < 127 ? 1 : 2);
+    uint8_t *at = (uint8_t *)buffer_room(&chunk->record, SQLITE_VARINT_MAX);
+    buffer_end_at(&chunk->record, (char *)sqlite_put_varint(at, header_size));
+    buffer_add(&chunk->record, types, types_size);
+    buffer_str(&chunk->record, buffer_view(values));
+}
+
+static void add_any_row(Chunk *chunk, uint64_t rowid, const Cell *cells, size_t count)
+{
+    build_record(chunk, cells, count);
+    const uint8_t *bytes = (const uint8_t *)chunk->record.at;
+    size_t size = chunk->record.len;
+    if (size <= MOST_LOCAL) {
+        memcpy(begin_cell(chunk, rowid, size, size), bytes, size);
+        return;
+    }
+
+    size_t local = LEAST_LOCAL + (size - LEAST_LOCAL) % OVERFLOW_ROOM;
     if (local > MOST_LOCAL)
         local = LEAST_LOCAL;
 
-    memcpy(begin_cell(chunk, rowid, record->size, local + 4), bytes, local);
+    memcpy(begin_cell(chunk, rowid, size, local + 4), bytes, local);
     *VEC_ADD(&chunk->arena, &chunk->links) = (PageLink){chunk->draft.size - 4, next_page(chunk), true};
-    add_overflow_pages(chunk, bytes + local, record->size - local);
-    buffer_free(&whole);
+    add_overflow_pages(chunk, bytes + local, size - local);
+}
+
+/* Nearly every row is short and fits its page. It is written in place on that bet, which takes half the time.
+ * False when the bet is lost, and then nothing was added. */
+ALWAYS_INLINE bool add_short_row(Chunk *chunk, uint64_t rowid, const Cell *cells, size_t count)
+{
+    uint8_t *cell = chunk->draft.cells + chunk->draft.size, *record = sqlite_put_varint(cell + 1, rowid);
+    const uint8_t *end = sqlite_put_short_record(record, cells, count);
+    if (!end || end - record >= 128 || !page_has_room(&chunk->draft, (size_t)(end - cell)))
+        return false;
+
+    *cell = (uint8_t)(end - record);
+    page_add_cell(&chunk->draft, (size_t)(end - cell));
+    chunk->last_rowid = rowid;
+    return true;
 }
 
 static void add_rows(Chunk *chunk, const SqliteRows *rows, size_t first, size_t end)
 {
     Cell cells[SQLITE_MOST_COLUMNS];
-    SqliteRecord record;
+    size_t count = rows->column_count;
 
     for (size_t row = first; row < end; row++) {
         rows->fill(rows->source, row, cells);
@@ -112,13 +152,13 @@ static void add_rows(Chunk *chunk, const SqliteRows *rows, size_t first, size_t 
             cells[rows->key_column] = cell_null();
         }
 
-        sqlite_measure_record(&record, cells, rows->column_count);
-        if (record.size <= MOST_LOCAL)
-            sqlite_put_record(begin_cell(chunk, rowid, record.size, record.size), &record, cells);
-        else
-            add_long_row(chunk, rowid, &record, cells);
+        if (!add_short_row(chunk, rowid, cells, count))
+            add_any_row(chunk, rowid, cells, count);
     }
+
     finish_leaf(chunk);
+    buffer_free(&chunk->record);
+    buffer_free(&chunk->values);
 }
 
 static uint64_t place_chunk(TableBuild *build, const Chunk *chunk)

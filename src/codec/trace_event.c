@@ -2,33 +2,33 @@
 
 #include "base/text.h"
 
-static void begin_name(Buffer *out, const char *prefix)
+ALWAYS_INLINE void begin_name(Buffer *out, const char *prefix)
 {
     buffer_text(out, "{\"name\":\"");
     if (prefix)
         buffer_text(out, prefix);
 }
 
-static void end_name(Buffer *out, TraceLane lane)
+ALWAYS_INLINE void end_name(Buffer *out, TraceLane lane)
 {
     buffer_text(out, "\",\"pid\":");
     json_int(out, lane.pid);
     json_int(json_key(out, "tid"), lane.tid);
 }
 
-static void begin_event(Buffer *out, TraceLane lane, const char *prefix, Str name)
+ALWAYS_INLINE void begin_event(Buffer *out, TraceLane lane, const char *prefix, Str name)
 {
     begin_name(out, prefix);
     json_escape(out, name);
     end_name(out, lane);
 }
 
-static void add_phase(Buffer *out, char phase)
+ALWAYS_INLINE void add_phase(Buffer *out, char phase)
 {
     buffer_add(json_key(out, "ph"), (char[]){'"', phase, '"', ','}, 4);
 }
 
-void trace_prefixed_slice(Buffer *out, TraceLane lane, const char *prefix, Str name, int64_t start_ns,
+void trace_prefixed_slice(Buffer *restrict out, TraceLane lane, const char *prefix, Str name, int64_t start_ns,
                           int64_t duration_ns)
 {
     begin_event(out, lane, prefix, name);
@@ -44,7 +44,7 @@ void trace_counter(Buffer *out, TraceLane lane, Str name, int64_t time_ns)
     add_phase(out, 'C');
 }
 
-static void add_flow_members(Buffer *out, Str category, FlowPhase phase, int64_t time_ns)
+ALWAYS_INLINE void add_flow_members(Buffer *out, Str category, FlowPhase phase, int64_t time_ns)
 {
     add_phase(out, (char)phase);
     json_string(json_key(out, "cat"), category);
@@ -59,7 +59,7 @@ void trace_flow(Buffer *out, TraceLane lane, Str name, Str category, FlowPhase p
     add_flow_members(out, category, phase, time_ns);
 }
 
-void trace_numbered_flow(Buffer *out, TraceLane lane, const char *category, const char *prefix, uint64_t id,
+void trace_numbered_flow(Buffer *restrict out, TraceLane lane, const char *category, const char *prefix, uint64_t id,
                          FlowPhase phase, int64_t time_ns)
 {
     begin_name(out, prefix);

@@ -34,17 +34,17 @@ void trace_flow(Buffer *out, TraceLane lane, Str name, Str category, FlowPhase p
 void trace_numbered_flow(Buffer *out, TraceLane lane, const char *category, const char *prefix, uint64_t id,
                          FlowPhase phase, int64_t time_ns);
 
-static inline void trace_args(Buffer *out)
+ALWAYS_INLINE void trace_args(Buffer *out)
 {
     json_open(json_key(out, "args"), '{');
 }
 
-static inline void trace_end(Buffer *out)
+ALWAYS_INLINE void trace_end(Buffer *out)
 {
     json_close(out, '}');
 }
 
-static inline void trace_end_args(Buffer *out)
+ALWAYS_INLINE void trace_end_args(Buffer *out)
 {
     json_close(out, '}');
     json_close(out, '}');

@@ -114,7 +114,7 @@ static void fill_metric(const void *source, size_t row, Cell *cell)
 {
     const MetricRows *rows = source;
     const Msprof *capture = rows->capture;
-    size_t task = row / capture->metrics.count, position = row - task * capture->metrics.count;
+    size_t task = row / capture->metrics.count, position = row % capture->metrics.count;
 
     const TaskCounters *counters = &capture->counters.at[task];
     const Metric *metric = &capture->metrics.at[position];

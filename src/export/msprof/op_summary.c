@@ -159,7 +159,7 @@ static Cell cube_utilization(const OpSummary *summary, const TaskCounters *count
         return cell_int(0);
 
     bool used = chip_has_two_units(capture->chip) || shown_ratio(capture, counters, summary->cube_ratio) > 0;
-    double cycles = used ? (double)capture->unit_counters.at[counters->units[UNIT_CUBE]].cycles : 0;
+    double cycles = used ? capture->unit_counters.at[counters->units[UNIT_CUBE]].cycles : 0;
     double busy_percent_us = (double)round_exactly(cycles / capacity * 100, 1e6) / 1e6;
     return cell_decimal(round_exactly(busy_percent_us / ((double)duration_ns / 1000), 1000), 3);
 }
@@ -172,10 +172,8 @@ static Cell *fill_metrics(const OpSummary *summary, const Task *task, Cell *cell
     FOR_EACH (metric, &summary->metrics) {
         if ((*metric)->unmeasured)
             *cell++ = cell_na();
-        else if ((*metric)->form == METRIC_CYCLES)
-            *cell++ = cell_uint(capture->unit_counters.at[counters->units[(*metric)->unit]].cycles);
         else
-            *cell++ = cell_rounded(counter_metric(capture, counters, *metric), 1);
+            *cell++ = cell_rounded(counter_metric(capture, counters, *metric), (*metric)->form != METRIC_CYCLES);
     }
 
     if (summary->has_memory_bound)

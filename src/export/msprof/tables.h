@@ -62,5 +62,5 @@ static inline Cell cell_microseconds(int64_t ns)
 /* Rounded to three decimals, of which at least `decimals` are shown. */
 static inline Cell cell_rounded(double value, int decimals)
 {
-    return fabs(value) < 1e12 ? cell_decimal(round_half_up_thousandths(value), decimals) : cell_real(value);
+    return fabs(value) < 4e15 ? cell_decimal(round_half_up_thousandths(value), decimals) : cell_real(value);
 }

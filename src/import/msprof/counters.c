@@ -68,9 +68,9 @@ static void accumulate(Gathering *gathering, uint32_t run, Unit unit, const uint
     }
 
     UnitCounters *counters = &capture->unit_counters.at[*row];
-    counters->cycles += load_u64(cycles);
+    counters->cycles += (double)load_u64(cycles);
     for (size_t slot = 0; slot < COUNTER_SLOTS; slot++)
-        counters->slots[slot] += load_u64(cycles + 16 + 8 * slot);
+        counters->slots[slot] += (double)load_u64(cycles + 16 + 8 * slot);
 }
 
 /* The 910B changes its clock under load, and logs when. */
@@ -134,13 +134,13 @@ static void read_hwts_record(Gathering *gathering, const uint8_t *record)
 }
 
 /* The cycles are summed over all blocks, which run in waves of as many as there are cores. */
-static double unit_time_us(const DeviceLog *log, Unit unit, uint64_t cycles, uint32_t blocks, double mhz)
+static double unit_time_us(const DeviceLog *log, Unit unit, double cycles, uint32_t blocks, double mhz)
 {
     size_t cores = (size_t)log->device->cores[unit];
     if (!blocks || !cores || mhz <= 0)
         return 0;
 
-    double time_us = (double)cycles / mhz / blocks * (double)divide_up(blocks, cores);
+    double time_us = cycles / mhz / blocks * (double)divide_up(blocks, cores);
     return chip_has_two_units(log->chip) ? time_us : (double)round_exactly(time_us, 100) / 100; /* As msprof does. */
 }
 

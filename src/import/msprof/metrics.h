@@ -10,8 +10,8 @@ typedef enum { UNIT_CUBE, UNIT_VECTOR, UNIT_COUNT } Unit;
 /* What one unit counted during one task. */
 typedef struct {
     double time_us;
-    uint64_t cycles;
-    uint64_t slots[COUNTER_SLOTS];
+    double cycles; /* Like the counters, exact up to 2^53. */
+    double slots[COUNTER_SLOTS];
 } UnitCounters;
 
 typedef enum {
@@ -60,13 +60,13 @@ static inline bool metric_is_time(const Metric *metric)
 /* Times are in microseconds. */
 static inline double metric_value(const Metric *metric, const UnitCounters *counters, double nominal_mhz)
 {
-    double sum = 0, cycles = (double)counters->cycles;
+    double sum = 0, cycles = counters->cycles;
     for (size_t i = 0; i < metric->term_count; i++)
-        sum += metric->weights[i] * (double)counters->slots[metric->slots[i]];
+        sum += metric->weights[i] * counters->slots[metric->slots[i]];
 
     if (metric->form == METRIC_SUM)
         return sum;
-    if (!counters->cycles)
+    if (cycles == 0)
         return 0;
 
     switch (metric->form) {
@@ -81,7 +81,7 @@ static inline double metric_value(const Metric *metric, const UnitCounters *coun
     case METRIC_BANDWIDTH:
         return nominal_mhz > 0 ? sum / (cycles / (nominal_mhz * 1e6)) / 0x1p33 : 0;
     case METRIC_QUOTIENT:
-        return counters->slots[metric->slots[1]] ? sum / (double)counters->slots[metric->slots[1]] : 0;
+        return counters->slots[metric->slots[1]] > 0 ? sum / counters->slots[metric->slots[1]] : 0;
     default:
         return sum;
     }
