@@ -52,6 +52,14 @@ Str str_split(Str *rest, char separator)
     return head;
 }
 
+Str str_before_last(Str text, char separator)
+{
+    for (size_t i = text.len; i-- > 0;)
+        if (text.at[i] == separator)
+            return (Str){text.at, i};
+    return (Str){text.at, 0};
+}
+
 Str str_trim(Str text)
 {
     while (text.len && isspace((unsigned char)text.at[0]))

@@ -43,6 +43,9 @@ bool str_cut_suffix(Str *text, const char *suffix);
 /* Takes what precedes the first `separator`, or everything, off the front of `rest`. */
 Str str_split(Str *rest, char separator);
 
+/* What precedes the last `separator`; empty when there is none. */
+Str str_before_last(Str text, char separator);
+
 Str str_trim(Str text);
 
 /* These read the whole of `text` or fail, leaving `value` as it was. */

@@ -3,10 +3,7 @@
 
 #include "model/profile.h"
 
-#define ID_FIELD                              \
-    {                                         \
-        "id", FIELD_ID, 0, "The row's number" \
-    }
+#define ID_FIELD {"id", FIELD_ID, 0, "The row's number"}
 
 #define SCHEMA(name, Type, fields, about) (&(const StoreSchema){name, about, fields, COUNT_OF(fields), sizeof(Type)})
 

@@ -45,9 +45,7 @@ typedef struct {
 #define SPAN_FIELDS(Type)                                                                         \
     {"start_ps", FIELD_START, offsetof(Type, start_ps), "Picoseconds from the profile's origin"}, \
         {"end_ps", FIELD_END, offsetof(Type, end_ps), "Likewise"},                                \
-    {                                                                                             \
-        "dur_ps", FIELD_DURATION, offsetof(Type, start_ps), "end_ps - start_ps"                   \
-    }
+        {"dur_ps", FIELD_DURATION, offsetof(Type, start_ps), "end_ps - start_ps"}
 
 /* A field's stored number: a string's id for text, the bits for a real. */
 static inline int64_t store_key(const Store *store, const Field *field, size_t row)

@@ -74,7 +74,9 @@ class RawCapture:
         self.files[f"host/data/{self.age}.{kind}"] += (head + payload).ljust(64 if "compact" in kind else 256, b"\0")
 
     def launch(self, at, stream, task, kind, kernel=None, flip=0, blocks=None):
-        payload = struct.pack("<4HQQ", self.device, stream, task, flip, TASK_TYPES[kind], kernel and self.hashed(kernel) or 0)
+        payload = struct.pack(
+            "<4HQQ", self.device, stream, task, flip, TASK_TYPES[kind], kernel and self.hashed(kernel) or 0
+        )
         self.note("compact.task_track", RUNTIME, at, payload + (struct.pack("<HHB11x", *blocks) if blocks else b""))
 
     def basic(self, at, name, op_type, core, blocks=1, ratio=0, hf32=0):
@@ -85,7 +87,9 @@ class RawCapture:
         """Each tensor is (role, format, type, *dimensions)."""
         for first in range(0, len(tensors), 5):
             part = [struct.pack("<11I", *t, *[0] * (11 - len(t))) for t in tensors[first : first + 5]]
-            self.note("additional.tensor_info", NODE, at, struct.pack("<QI", self.hashed(name), len(part)) + b"".join(part))
+            self.note(
+                "additional.tensor_info", NODE, at, struct.pack("<QI", self.hashed(name), len(part)) + b"".join(part)
+            )
 
     def contexts(self, at, name, ids, level=NODE):
         payload = struct.pack(f"<QI{len(ids)}I", self.hashed(name), len(ids), *ids)
@@ -97,7 +101,24 @@ class RawCapture:
 
     def transfer(self, at, name, group, size, plane=0, context=NONE, remote=1, link=1, transport=0, rdma=NONE):
         ranks = (0, remote, 8, 0, plane, context)
-        fields = (self.hashed(name), 0, self.hashed(group), *ranks, 77, 0, 0, 1.5, 0, 0, size, 0, 3, link, transport, rdma)
+        fields = (
+            self.hashed(name),
+            0,
+            self.hashed(group),
+            *ranks,
+            77,
+            0,
+            0,
+            1.5,
+            0,
+            0,
+            size,
+            0,
+            3,
+            link,
+            transport,
+            rdma,
+        )
         self.note("additional.hccl_info", HCCL, at, struct.pack("<3Q6IQ2Id3Q5I", *fields))
 
     def user_range(self, begin, end, message, mark=None, event=1):
@@ -158,7 +179,9 @@ class RawCapture:
 
     # ---- Both ----
 
-    def operator(self, at, name, stream, task, length=10, core="AI_CORE", op_type=None, blocks=20, tensors=(), delay=20):
+    def operator(
+        self, at, name, stream, task, length=10, core="AI_CORE", op_type=None, blocks=20, tensors=(), delay=20
+    ):
         """A node call that launches one kernel, which runs `delay` later."""
         kinds = {"AI_VECTOR_CORE": "KERNEL_AIVEC", "AI_CPU": "KERNEL_AICPU"}
         self.call(NODE, "launch", at, at + 5, name)
@@ -174,13 +197,24 @@ class RawCapture:
 
     def metadata(self, device):
         on_device, suffix = device is not None, "" if device is None else f".{device}"
-        chip = {"id": device, "ai_core_num": CUBE_CORES, "aiv_num": VECTOR_CORES, "ai_cpu_core_num": 6, "ctrl_cpu_core_num": 1}
-        chip |= {"hwts_frequency": self.device_mhz, "aic_frequency": str(NOMINAL_MHZ), "aiv_frequency": str(NOMINAL_MHZ)}
+        chip = {
+            "id": device,
+            "ai_core_num": CUBE_CORES,
+            "aiv_num": VECTOR_CORES,
+            "ai_cpu_core_num": 6,
+            "ctrl_cpu_core_num": 1,
+        }
+        chip |= {
+            "hwts_frequency": self.device_mhz,
+            "aic_frequency": str(NOMINAL_MHZ),
+            "aiv_frequency": str(NOMINAL_MHZ),
+        }
         info = {
             "version": "1.0", "platform_version": str(self.chip), "drvVersion": 467992, "pid": str(PID),
             "pid_name": "sample", "hostname": "sample-host", "hostUid": "1", "jobInfo": "NA", "rank_id": -1,
             "devices": str(device) if on_device else "", "CPU": [{"Id": 0, "Frequency": "100.000000"}],
-            "DeviceInfo": [chip] if on_device else [], "memoryTotal": 1, "netCard": [], "cpuNums": 1, "sysClockFreq": 100,
+            "DeviceInfo": [chip] if on_device else [], "memoryTotal": 1, "netCard": [], "cpuNums": 1,
+            "sysClockFreq": 100,
         }  # fmt: skip
 
         sample = {"prof_level": f"level{self.level}", "llc_profiling": "", "dynamic": "off"}
@@ -193,12 +227,13 @@ class RawCapture:
         start = {"collectionDateBegin": "2025-06-15 15:06:40.000000", "collectionTimeBegin": str(WALL_US)}
         end = {"collectionDateEnd": "2025-06-15 15:06:41.000000", "collectionTimeEnd": str(WALL_US + self.end_us)}
         clock = f"clock_monotonic_raw: {MONOTONIC_NS + 2000}\n"  # the clocks are read 2 us after the start
+        section = f"Device{device}" if on_device else "Host"
         files = {
             f"info.json{suffix}": json.dumps(info | self.info),
             "sample.json": json.dumps(sample | self.sample),
             f"start_info{suffix}": json.dumps(start | {"clockMonotonicRaw": str(MONOTONIC_NS)}),
             f"end_info{suffix}": json.dumps(end | {"clockMonotonicRaw": str(MONOTONIC_NS + self.end_us * 1000)}),
-            f"host_start.log{suffix}": f"[{f'Device{device}' if on_device else 'Host'}]\n{clock}cntvct: {HOST_TICKS + 200}\ncntvct_diff: 0\n",
+            f"host_start.log{suffix}": f"[{section}]\n{clock}cntvct: {HOST_TICKS + 200}\ncntvct_diff: 0\n",
         }
         if on_device:
             files[f"dev_start.log{suffix}"] = f"{clock}cntvct: {DEVICE_TICKS + 100}\n"
@@ -208,7 +243,9 @@ class RawCapture:
         """Device files are cut every `slice_bytes`, records or not, as the driver cuts them."""
         texts = {
             "host/data/unaging.additional.hash_dic.slice_0": "".join(f"{k}:{v}\n" for k, v in self.hashes.items()),
-            "host/data/unaging.additional.type_info_dic.slice_0": "".join(f"{a}_{b}:{v}\n" for (a, b), v in self.types.items()),
+            "host/data/unaging.additional.type_info_dic.slice_0": "".join(
+                f"{a}_{b}:{v}\n" for (a, b), v in self.types.items()
+            ),
         }
         for device in (None, *self.devices):
             folder = "host" if device is None else f"device_{device}"

@@ -27,7 +27,9 @@ def mixed_kernel(c, at, stream, task, cube_first):
     c.run(stream, task, at + 21, at + 51, context=0, subtask=subtask)
     for block in range(10):  # seven on the other unit, of which six count
         core_kind = int(cube_first) if block < 7 else int(not cube_first)
-        c.counters(stream, task, at + 22, at + 50, 40_000 + block, mode=4, subtask=subtask, block_core=core_kind | block << 1)
+        c.counters(
+            stream, task, at + 22, at + 50, 40_000 + block, mode=4, subtask=subtask, block_core=core_kind | block << 1
+        )
     c.counters(stream, task, at + 21, at + 51, 131_071, mode=4, subtask=subtask)
 
 
@@ -110,7 +112,10 @@ def encoded_ids(expanded):
         c.age = "aging"
         encodings = [lambda s, t: (s, t), lambda s, t: (0x8000 | t & 0x7FFF, s | t & 0x8000)]
     else:
-        encodings = [lambda s, t: (0x1000 | s | t & 0xE000, t & 0x1FFF), lambda s, t: (0x2000 | t & 0xFFF, s | t & 0xF000)]
+        encodings = [
+            lambda s, t: (0x1000 | s | t & 0xE000, t & 0x1FFF),
+            lambda s, t: (0x2000 | t & 0xFFF, s | t & 0xF000),
+        ]
 
     for i, (stream, task) in enumerate([(2047, 0xF234), (1, 7), (4099 if expanded else 99, 0x9FFF), (5, 0x8000)]):
         c.encode_ids = encodings[i % 2]
@@ -255,7 +260,16 @@ SCENARIOS = {
 }
 METRIC_SETS = {
     5: [name for name in METRIC_EVENTS if name != "PipelineExecuteUtilization"],
-    7: ["PipelineExecuteUtilization", "PipeUtilization", "ArithmeticUtilization", "Memory", "MemoryL0", "MemoryUB", "ResourceConflictRatio", "L2Cache"],
+    7: [
+        "PipelineExecuteUtilization",
+        "PipeUtilization",
+        "ArithmeticUtilization",
+        "Memory",
+        "MemoryL0",
+        "MemoryUB",
+        "ResourceConflictRatio",
+        "L2Cache",
+    ],
     4: ["ArithmeticUtilization", "Memory", "MemoryL0", "MemoryUB", "ResourceConflictRatio"],
     1: ["ArithmeticUtilization", "Memory"],
 }

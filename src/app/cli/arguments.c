@@ -56,7 +56,8 @@ static int choice_position(const Parameter *parameter, Str word)
 
 static bool refuse_choice(const Parameter *parameter, Str word, Error *err)
 {
-    return error_set(err, STATUS_USAGE, "--%s takes %s, not '%.*s'", parameter->name, parameter->value, STR_ARGS(word));
+    return error_set(err, STATUS_INVALID, "--%s takes %s, not '%.*s'", parameter->name, parameter->value,
+                     STR_ARGS(word));
 }
 
 /* Choices come separated by commas, as further arguments, or by repeating the flag. */
@@ -90,7 +91,7 @@ static bool read_value(const Parameter *parameter, Value *value, int count, char
     case PARAMETER_NUMBER:
         return (str_to_i64(text, &value->number) && value->number >= parameter->least &&
                 value->number <= parameter->most) ||
-               error_set(err, STATUS_USAGE, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
+               error_set(err, STATUS_INVALID, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
                          parameter->name, parameter->least, parameter->most, value->text);
     case PARAMETER_TEXT:
         return text.len || error_set(err, STATUS_USAGE, "--%s needs %s", parameter->name, parameter->value);

@@ -7,7 +7,4 @@ extern const Command report_command, export_command, sql_command, msprof_command
 /* What every analysis takes. */
 extern const Parameter analysis_parameters[];
 
-#define PATH_ARGUMENT                                                                            \
-    {                                                                                            \
-        "path", PARAMETER_ARGUMENT, "PATH", .about = "A capture, or a folder that holds several" \
-    }
+#define PATH_ARGUMENT {"path", PARAMETER_ARGUMENT, "PATH", .about = "A capture, or a folder that holds several"}

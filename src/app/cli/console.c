@@ -61,7 +61,7 @@ static void watch_progress(const char *stage, double fraction)
 
     char bar[BAR_WIDTH + 1] = {0};
     for (int i = 0; i < BAR_WIDTH; i++)
-        bar[i] = i < (int)(fraction * BAR_WIDTH) ? '#' : '.';
+        bar[i] = i < (int)(fraction * (double)BAR_WIDTH) ? '#' : '.';
     fprintf(stderr, "\r%s [%s] %3d%%\033[K", stage, bar, (int)(fraction * 100));
 
     console.bar_shown = true;

@@ -12,7 +12,7 @@
 
 static void end_by_signal(int number)
 {
-    outputs_abandon_all();
+    outputs_abandon_all(); /* NOLINT(bugprone-signal-handler): it only calls `unlink`. */
     signal(number, SIG_DFL);
     raise(number);
 }

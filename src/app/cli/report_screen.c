@@ -77,7 +77,7 @@ static const char *percent(Screen *screen, double part, double whole)
 static const char *bar(Screen *screen, double part, double whole)
 {
     static const char full[BAR_WIDTH + 1] = "########################";
-    int length = whole > 0 ? (int)(part / whole * BAR_WIDTH + 0.5) : 0;
+    int length = whole > 0 ? (int)lround(part / whole * (double)BAR_WIDTH) : 0;
     return arena_printf(&screen->arena, "%.*s", length, full);
 }
 

@@ -62,5 +62,7 @@ static inline Cell cell_microseconds(int64_t ns)
 /* Rounded to three decimals, of which at least `decimals` are shown. */
 static inline Cell cell_rounded(double value, int decimals)
 {
-    return fabs(value) < 4e15 ? cell_decimal(round_half_up_thousandths(value), decimals) : cell_real(value);
+    if (fabs(value) < 4e12) /* Beyond this a double has no thousandths. */
+        return cell_decimal(round_half_up_thousandths(value), decimals);
+    return decimals ? cell_real(value) : cell_int(truncate_to_int(value));
 }

@@ -52,7 +52,7 @@ static uint32_t next_core_run(Gathering *gathering, uint32_t id)
     while (gathering->taken[id] < runs.count) {
         uint32_t run = runs.at[gathering->taken[id]++];
         const Operator *op = operator_of_run(gathering, run);
-        if (op && op->core != CORE_CPU && op->core != CORE_DSA && op->core != CORE_DVPP && !gathering->runs[run].mhz)
+        if (op && op->core != CORE_CPU && op->core != CORE_DSA && op->core != CORE_DVPP && gathering->runs[run].mhz == 0)
             return run;
     }
     return NONE;
@@ -83,7 +83,7 @@ static double frequency_at(const DeviceLog *log, uint64_t ticks)
 
 static void add_whole_task(Gathering *gathering, uint32_t run, Unit unit, const uint8_t *cycles, uint64_t ticks)
 {
-    if (run == NONE || gathering->runs[run].mhz)
+    if (run == NONE || gathering->runs[run].mhz != 0)
         return;
 
     double mhz = frequency_at(gathering->log, ticks);
@@ -183,7 +183,7 @@ void counters_read(Msprof *capture, DeviceLog *log)
         read_hwts_record(&gathering, record);
 
     for (uint32_t run = 0; run < log->runs.count; run++)
-        if (gathering.runs[run].mhz && !log->runs.at[run].dropped)
+        if (gathering.runs[run].mhz != 0 && !log->runs.at[run].dropped)
             publish_run(&gathering, run);
     arena_free(&scratch);
 }

@@ -128,10 +128,7 @@ static StrId scope_of(Filler *filler, StrId name)
 {
     uint32_t *known = map_at(&filler->scopes, &filler->scratch, name);
     if (!*known) {
-        Str path = msprof_text(filler->capture, name);
-        while (path.len && path.at[--path.len] != '/')
-            continue;
-        *known = intern(&filler->profile->strings, path) + 1;
+        *known = intern(&filler->profile->strings, str_before_last(msprof_text(filler->capture, name), '/')) + 1;
     }
     return *known - 1;
 }
