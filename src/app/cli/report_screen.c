@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include <math.h>
+
 #include "app/cli/console.h"
 #include "base/sort.h"
 #include "table/terminal.h"

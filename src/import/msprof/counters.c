@@ -52,7 +52,8 @@ static uint32_t next_core_run(Gathering *gathering, uint32_t id)
     while (gathering->taken[id] < runs.count) {
         uint32_t run = runs.at[gathering->taken[id]++];
         const Operator *op = operator_of_run(gathering, run);
-        if (op && op->core != CORE_CPU && op->core != CORE_DSA && op->core != CORE_DVPP && gathering->runs[run].mhz == 0)
+        if (op && op->core != CORE_CPU && op->core != CORE_DSA && op->core != CORE_DVPP &&
+            gathering->runs[run].mhz == 0)
             return run;
     }
     return NONE;
