@@ -7,13 +7,14 @@ import subprocess
 import time
 import urllib.request
 from contextlib import closing, contextmanager
+from importlib.metadata import distribution
 
 import pytest
 import websocket
 
 from scenarios import SCENARIOS
 from support import outputs
-from support.program import export, generate
+from support.program import ROOT, export, generate
 
 pytestmark = pytest.mark.slow
 
@@ -42,10 +43,15 @@ def eventually(attempt):
 
 @contextmanager
 def tracing_page(profile):
-    """Gives a function that evaluates JavaScript in chrome://tracing. The browser can resolve no host."""
-    profile.mkdir()
-    (profile / "Local State").write_text('{"internal_only_uis_enabled": true}')
-    flags = "--headless --no-sandbox --remote-debugging-port=0 --disable-background-networking --no-proxy-server"
+    """Gives a function that evaluates JavaScript in the viewer of chrome://tracing. Debian's Chromium leaves that page
+    out, so this is the copy in PyTorch's TensorBoard plug-in. The browser can resolve no host."""
+    page_source = distribution("torch-tb-profiler").locate_file("torch_tb_profiler/static/trace_viewer_full.html")
+    polyfill = ROOT / "build" / "node_modules" / "webcomponents.js" / "webcomponents.min.js"
+    viewer = profile.with_name("viewer.html")
+    viewer.write_text(f'<!DOCTYPE html><script src="{polyfill.as_uri()}"></script>' + page_source.read_text())
+
+    flags = "--headless --no-sandbox --disable-gpu --remote-debugging-port=0 --no-proxy-server --no-first-run"
+    flags += " --disable-background-networking --disable-component-update --disable-sync --disable-quic"
     command = ["chromium", *flags.split(), "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={profile}"]
     browser = subprocess.Popen(command, stderr=subprocess.DEVNULL)
 
@@ -56,7 +62,7 @@ def tracing_page(profile):
     try:
         announcement = profile / "DevToolsActivePort"
         port = eventually(lambda: announcement.exists() and announcement.read_text().split())[0]
-        request = urllib.request.Request(f"http://127.0.0.1:{port}/json/new?chrome://tracing", method="PUT")
+        request = urllib.request.Request(f"http://127.0.0.1:{port}/json/new?{viewer.as_uri()}", method="PUT")
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
             page = websocket.create_connection(json.load(reply)["webSocketDebuggerUrl"], suppress_origin=True)
         yield evaluate
@@ -68,10 +74,10 @@ def tracing_page(profile):
 @pytest.mark.parametrize("name", ["eager-level1", "collectives-level1", "graph-910b"])
 def test_chrome_tracing_shows_every_slice(tmp_path, name):
     (path,) = outputs.text_files(export(SCENARIOS[name]().write(tmp_path / "c")), "json")["msprof"]
-    view = "document.querySelector('x-profiling-view')"
-    slices = f"{view}.timelineView.model.getAllThreads().reduce((sum, thread) => sum + thread.sliceGroup.length, 0)"
+    slices = "model.getAllThreads().reduce((sum, thread) => sum + thread.sliceGroup.length, 0)"
 
     with tracing_page(tmp_path / "browser") as evaluate:
-        eventually(lambda: evaluate(f"typeof {view}.setActiveTrace == 'function'"))
-        evaluate(f"{view}.setActiveTrace('msprof.json', {json.dumps(path.read_text())})")
-        assert eventually(lambda: evaluate(slices)) == sum(event["ph"] == "X" for event in outputs.read_json(path))
+        eventually(lambda: evaluate("document.readyState == 'complete' && typeof tr.Model == 'function'"))
+        evaluate("model = new tr.Model(); options = new tr.importer.ImportOptions()")
+        evaluate(f"new tr.importer.Import(model, options).importTraces([{json.dumps(path.read_text())}])")
+        assert evaluate(slices) == sum(event["ph"] == "X" for event in outputs.read_json(path))
