@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from support.program import ROOT
 
+pytest.register_assert_rewrite("support.compare_framework")
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )

@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
-"""Records msprof's results for the made-up captures of generators/scenarios.py, into references/.
+"""Records a vendor tool's results for made-up captures, into references/.
 
-usage: record_references.py PATH_TO_msprof.py [SCENARIO ...]
+usage: record_references.py COMMAND NAME ...
 
-It needs an installed msprof with its C++ library. references/README.md names the version that was used.
+COMMAND gets a capture's folder as its last argument, and writes its results into it. references/README.md names the
+tool and the version for each NAME.
 """
 
 import gzip
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,26 +17,28 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-HERE = Path(__file__).parent
-sys.path.insert(0, str(HERE / "generators"))
-from scenarios import SCENARIOS  # noqa: E402
+from framework_scenarios import FRAMEWORK_SCENARIOS, OLD_RELEASES
+from scenarios import ANALYSES, SCENARIOS
+
+RESULTS = ["msprof_*.db", "mindstudio_profiler_output/*_2*", "ASCEND_PROFILER_OUTPUT/*"]
 
 
-def record(msprof, name):
-    target = HERE / "references" / name
+def record(command, name):
+    target = Path(__file__).parent / "references" / name
     shutil.rmtree(target, ignore_errors=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        capture = SCENARIOS[name]().write(Path(scratch, "PROF_scenario"))
-        for kind in ("timeline", "summary", "db"):
-            subprocess.run([sys.executable, msprof, "export", kind, "-dir", capture], check=True, capture_output=True)
+        make = (SCENARIOS | ANALYSES | FRAMEWORK_SCENARIOS | OLD_RELEASES)[name]
+        capture = make().write(Path(scratch, name if "_ascend_" in name else "PROF_scenario"))
+        subprocess.run([*shlex.split(command), capture], check=True, capture_output=True)
 
-        for path in (*capture.glob("msprof_*.db"), *capture.glob("mindstudio_profiler_output/*_2*")):
-            copy = target / (re.sub(r"\d{14}", "0" * 14, str(path.relative_to(capture))) + ".gz")
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+        for pattern in ["analyze/communication*"] if name in ANALYSES else RESULTS:
+            for path in capture.glob(pattern):
+                copy = target / (re.sub(r"\d{14}", "0" * 14, str(path.relative_to(capture))) + ".gz")
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(gzip.compress(path.read_bytes(), mtime=0))
 
 
 if __name__ == "__main__":
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda name: record(sys.argv[1], name), sys.argv[2:] or SCENARIOS))
+        list(pool.map(lambda name: record(sys.argv[1], name), sys.argv[2:]))

@@ -9,7 +9,7 @@ import pytest
 from scenarios import SCENARIOS
 from support.program import anyprof, as_json, generate, on_terminal
 
-COMMANDS = ["report", "export", "sql", "msprof"]
+COMMANDS = ["report", "check", "export", "sql", "msprof"]
 
 
 @pytest.fixture

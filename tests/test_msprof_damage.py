@@ -1,7 +1,6 @@
 """Captures that are cut, incomplete or corrupt, and exports that cannot finish."""
 
 import os
-import random
 import resource
 import shutil
 import signal
@@ -13,6 +12,7 @@ import pytest
 from raw_capture import RawCapture
 from scenarios import SCENARIOS
 from support import outputs
+from support.damage import corruptions, files_of
 from support.program import COMMAND, anyprof, as_json, export, generate
 
 TASK_LOG = "device_0/data/stars_soc.data.0.slice_0"
@@ -24,10 +24,6 @@ def capture(tmp_path):
     for i in range(4):
         c.operator(100 * i + 100, f"Op{i}", 1, i, tensors=[(0, 2, 1, 8)])
     return c.write(tmp_path / "PROF_1")
-
-
-def files_of(folder):
-    return sorted(path for path in folder.rglob("*") if path.is_file() and path.suffix != ".done")
 
 
 def assert_whole_outputs(folder):
@@ -127,33 +123,14 @@ def test_a_kill_leaves_no_half_written_output(tmp_path, number):
             assert (is_hidden and number == signal.SIGKILL) or data == whole[name]
 
 
-def corrupt(data, rng):
-    data = bytearray(data)
-    for _ in range(rng.choice([1, 3, 20])):
-        at, size = rng.randrange(len(data)), rng.choice([1, 1, 2, 4, 8])
-        other = rng.randrange(len(data))
-        choices = [rng.randbytes(size), b"\xff" * size, bytes(size), b"9" * size, data[other : other + size]]
-        data[at : at + size] = rng.choice(choices)
-    return data
-
-
 @pytest.mark.parametrize(
     "name", ["eager-level1", "collectives-level1", "user-ranges-9.1", "graph-910b", "graph-910a", "wraps"]
 )
 def test_fuzzed_captures_give_whole_outputs_or_an_error(tmp_path, name):
     capture, folder = SCENARIOS[name]().write(tmp_path / "c"), tmp_path / "out"
-    for seed in range(int(os.environ.get("ANYPROF_FUZZ_ROUNDS", 60))):
-        rng = random.Random(seed)
-        originals = {path: path.read_bytes() for path in rng.sample(files_of(capture), 3) if path.stat().st_size}
-        for path, data in originals.items():
-            path.write_bytes(corrupt(data, rng))
-
-        print("seed", seed)
+    for _ in corruptions(capture):
         if anyprof("export", capture, "-o", folder, code=(0, 4, 6), timeout=20).returncode != 4:
             assert_whole_outputs(folder)
             shutil.rmtree(folder)
         anyprof("report", capture, "--partial", code=(0, 4, 6))
         anyprof("sql", capture, "SELECT sum(value) FROM op_metrics", "--partial", code=(0, 4, 6))
-
-        for path, data in originals.items():
-            path.write_bytes(data)

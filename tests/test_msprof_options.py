@@ -1,6 +1,5 @@
 """Where an export goes, and what its flags do."""
 
-import gzip
 import json
 import subprocess
 from collections import Counter
@@ -8,7 +7,7 @@ from collections import Counter
 import pytest
 
 from scenarios import SCENARIOS
-from support import outputs
+from support import outputs, saving
 from support.program import PROGRAM, anyprof, as_json, export, generate
 
 
@@ -171,27 +170,7 @@ def test_same_bytes_at_any_thread_count(large):
     assert all(other == one for other in others)
 
 
-def gzipped(path):
-    path.with_name(path.name + ".gz").write_bytes(gzip.compress(path.read_bytes()))
-    path.unlink()
-
-
-def through_windows(path):
-    if "data" not in path.parts[-2:] or "_dic" in path.name or path.suffix == ".done":
-        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-
-
-def through_macos(path):
-    path.with_name("._" + path.name).write_bytes(b"\0\5\26\7")
-    path.with_name(".DS_Store").write_bytes(b"\0\0\0\1Bud1")
-
-
-def without_done_files(path):
-    if path.suffix == ".done":
-        path.unlink()
-
-
-@pytest.mark.parametrize("save", [gzipped, through_windows, through_macos, without_done_files])
+@pytest.mark.parametrize("save", saving.WAYS)
 def test_a_capture_as_users_save_it(capture, tmp_path, save):
     expected = results(export(capture))
     moved = capture.rename(tmp_path / "我的 采集 (1)")

@@ -30,13 +30,28 @@ static void add_shares(TimeShares *shares, const TimeSplit *split, Interval wind
     shares->parts[TIME_IDLE] += (double)(window.end - window.start) - busy;
 }
 
+static void add_totals(TimeShares *shares, const Step *step)
+{
+    double length = (double)(step->end_ps - step->start_ps);
+    shares->total += length;
+    shares->parts[TIME_COMPUTE] += (double)step->compute_ps;
+    shares->parts[TIME_COMMUNICATION] += (double)step->communication_ps;
+    shares->parts[TIME_EXPOSED_COMMUNICATION] += (double)step->exposed_communication_ps;
+    shares->parts[TIME_IDLE] += MAX(length - (double)step->compute_ps - (double)step->exposed_communication_ps, 0);
+}
+
 static void add_steps(DeviceSummary *devices, const Profile *profile, const TimeSplit *splits, Arena *scratch)
 {
     Intervals *covered = ARENA_ARRAY(scratch, Intervals, profile->devices.count);
     FOR_EACH (step, &profile->steps) {
         Interval window = {step->start_ps, step->end_ps};
         tally_add(&devices[step->device].steps, (double)(window.end - window.start));
-        add_shares(&devices[step->device].in_steps, &splits[step->device], window);
+        if (step->compute_ps == NO_VALUE) {
+            add_shares(&devices[step->device].in_steps, &splits[step->device], window);
+        } else {
+            add_totals(&devices[step->device].in_steps, step);
+            add_totals(&devices[step->device].active, step);
+        }
         *VEC_ADD(scratch, &covered[step->device]) = window;
     }
 

@@ -1,7 +1,7 @@
 /* summary.h: where the time went. Profiles are added one at a time and not kept, so memory stays flat. */
 #pragma once
-#include "analysis/intervals.h"
 #include "analysis/tally.h"
+#include "model/intervals.h"
 #include "model/profile.h"
 
 /* Picoseconds. */

@@ -104,6 +104,14 @@ Output *outputs_add(Outputs *outputs, const char *folder, const char *name)
     return output;
 }
 
+void outputs_mark_obsolete(Outputs *outputs, const char *path, const char *suffix)
+{
+    pthread_mutex_lock(&outputs->lock);
+    const char *obsolete = arena_printf(&outputs->arena, "%s%s", path, suffix);
+    *VEC_ADD(&outputs->arena, &outputs->obsolete) = obsolete;
+    pthread_mutex_unlock(&outputs->lock);
+}
+
 void output_write_at(Output *output, uint64_t offset, Str bytes)
 {
     if (!output->failure)
@@ -122,6 +130,14 @@ void output_append(Output *output, Str bytes)
 {
     output_write_at(output, output->size, bytes);
     output->size += bytes.len;
+}
+
+void output_drain(Output *output, Buffer *text)
+{
+    if (text->len >= 256 * KIB) {
+        output_append(output, buffer_view(text));
+        text->len = 0;
+    }
 }
 
 typedef struct {
@@ -198,6 +214,9 @@ bool outputs_publish(Outputs *outputs, Error *err)
     FOR_EACH (output, &outputs->files)
         if (!prepare_to_publish(outputs, *output, err))
             return false;
+
+    FOR_EACH (path, &outputs->obsolete)
+        unlink(*path);
 
     FOR_EACH (output, &outputs->files) {
         if (rename((*output)->hidden, (*output)->path) != 0)

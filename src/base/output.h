@@ -19,6 +19,7 @@ typedef struct {
     Arena arena;
     pthread_mutex_t lock; /* Guards the arena and the list. */
     VEC(Output *) files;
+    VEC(const char *) obsolete; /* Paths to remove once the files are whole, just before they get their names. */
 } Outputs;
 
 /* Fails now if files could not be made in `folder` later, which spares the wait. */
@@ -28,6 +29,9 @@ void outputs_init(Outputs *outputs);
 
 /* Starts the file `name` in `folder`, which need not exist yet. Any thread may call it. */
 Output *outputs_add(Outputs *outputs, const char *folder, const char *name);
+
+/* Any thread may call it. */
+void outputs_mark_obsolete(Outputs *outputs, const char *path, const char *suffix);
 
 /* Gives every file its name, if all were written whole, and sorts the list by path. */
 bool outputs_publish(Outputs *outputs, Error *err);
@@ -41,6 +45,9 @@ void outputs_abandon_all(void);
 /* Threads may write different ranges at once. The caller keeps `size` up to date. */
 void output_write_at(Output *output, uint64_t offset, Str bytes);
 void output_append(Output *output, Str bytes);
+
+/* Appends and empties the buffer, once that is worth a write. */
+void output_drain(Output *output, Buffer *text);
 
 typedef void ChunkWriter(const void *source, size_t chunk, Buffer *out);
 

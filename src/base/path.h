@@ -16,6 +16,7 @@ const char *path_without_trailing_slashes(Arena *arena, const char *path);
 /* These follow symbolic links. */
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
+bool path_is_same(const char *a, const char *b);
 
 /* When the file last changed, in Unix seconds; 0 if that is unknown. */
 int64_t path_modified_s(const char *path);

@@ -52,6 +52,20 @@ Str str_split(Str *rest, char separator)
     return head;
 }
 
+bool str_cut_number(Str *text, const char *separator, uint64_t *number)
+{
+    Str head = *text;
+    while (head.len && head.at[head.len - 1] >= '0' && head.at[head.len - 1] <= '9')
+        head.len--;
+
+    Str digits = str_skip(*text, head.len);
+    if (!str_cut_suffix(&head, separator) || !str_to_u64(digits, number))
+        return false;
+
+    *text = head;
+    return true;
+}
+
 Str str_before_last(Str text, char separator)
 {
     for (size_t i = text.len; i-- > 0;)

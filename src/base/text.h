@@ -40,6 +40,9 @@ bool str_contains_any_case(Str text, const char *needle);
 bool str_cut_prefix(Str *text, const char *prefix);
 bool str_cut_suffix(Str *text, const char *suffix);
 
+/* The same for a suffix of `separator` and digits. */
+bool str_cut_number(Str *text, const char *separator, uint64_t *number);
+
 /* Takes what precedes the first `separator`, or everything, off the front of `rest`. */
 Str str_split(Str *rest, char separator);
 

@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "capture/msprof_layout.h"
+#include "capture/framework_layout.h"
 
 typedef bool Recogniser(Arena *arena, const char *folder, const PathList *names);
 
@@ -14,6 +14,7 @@ static const struct {
     CaptureKind kind;
     Recogniser *recognise;
 } kinds[] = {
+    {CAPTURE_FRAMEWORK, framework_recognise},
     {CAPTURE_MSPROF, msprof_recognise},
 };
 
@@ -44,35 +45,62 @@ static const char *hint_for(const char *name)
 
     if (str_starts_with(str_of(name), "JOB") || str_starts_with(str_of(name), "hwts.log."))
         return "the JOB layout of early CANN releases is not supported";
-    if (strcmp(name, MSPROF_OUTPUT_FOLDER) == 0)
-        return "it holds msprof's results, but not the raw host and device_N folders";
     if (str_starts_with(str_of(name), "host_start.log") || str_find(str_of(name), ".slice_"))
         return "this is part of a capture: give the folder that holds host and device_N";
     return NULL;
 }
 
+static bool add(Search *search, CaptureKind kind, const char *path, const char *relative_path)
+{
+    *VEC_ADD(search->arena, search->found) = (FoundCapture){kind, path, relative_path};
+    return true;
+}
+
+static bool holds_results(const PathList *names)
+{
+    FOR_EACH (name, names)
+        if (results_recognise_name(*name) || strcmp(*name, MSPROF_OUTPUT_FOLDER) == 0)
+            return true;
+    return false;
+}
+
 static bool search_folder(Search *search, const char *folder, const char *relative_path, int depth, Error *err)
 {
     PathList names;
-    if (!path_list(search->arena, folder, &names, err))
-        return depth > 0 && !str_starts_with(str_of(path_name(folder)), "PROF_"); /* Such as lost+found. */
+    if (!path_list(search->arena, folder, &names, err)) /* Such as lost+found. */
+        return depth > 0 && !str_starts_with(str_of(path_name(folder)), "PROF_") && !framework_has_suffix(folder);
 
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (kinds[i].recognise(search->arena, folder, &names)) {
-            *VEC_ADD(search->arena, search->found) = (FoundCapture){kinds[i].kind, folder, relative_path};
-            return true;
-        }
-    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i].recognise(search->arena, folder, &names))
+            return add(search, kinds[i].kind, folder, relative_path);
 
+    size_t count_before = search->found->count;
     FOR_EACH (name, &names) {
         const char *child = path_join(search->arena, folder, *name);
         search->hint = search->hint ? search->hint : hint_for(*name);
-
-        if (depth < CAPTURE_MOST_DEPTH && is_new_folder(search, child) &&
+        if (depth < CAPTURE_MOST_DEPTH && strcmp(*name, MSPROF_OUTPUT_FOLDER) != 0 && is_new_folder(search, child) &&
             !search_folder(search, child, path_join(search->arena, relative_path, *name), depth + 1, err))
             return false;
     }
+
+    /* A stray result, or a name, counts only where there is nothing better. */
+    if (search->found->count == count_before && holds_results(&names))
+        add(search, CAPTURE_RESULTS, folder, relative_path);
+    else if (search->found->count == count_before && framework_has_suffix(folder))
+        add(search, CAPTURE_FRAMEWORK, folder, relative_path);
     return true;
+}
+
+/* Results that lie beside captures are copies of theirs, and would count twice. */
+static void drop_stray_results(FoundCaptures *found)
+{
+    bool has_capture = false;
+    FOR_EACH (capture, found)
+        has_capture |= capture->kind != CAPTURE_RESULTS;
+
+    VEC_KEEP_IF(found, capture,
+                capture->kind != CAPTURE_RESULTS || !has_capture ||
+                    str_starts_with(str_of(path_name(capture->path)), "PROF_"));
 }
 
 bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *err)
@@ -83,9 +111,17 @@ bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *
 
     path = path_without_trailing_slashes(arena, path);
     Search search = {.arena = arena, .found = found, .hint = hint_for(path_name(path))};
-    if (is_new_folder(&search, path) && !search_folder(&search, path, "", 0, err))
+    Results file = {0};
+    if (!is_new_folder(&search, path))
+        results_add(arena, path, &file);
+    else if (!search_folder(&search, path, "", 0, err))
         return false;
 
-    return found->count || error_set(err, STATUS_PATH, "%s: no capture found: %s", path,
-                                     search.hint ? search.hint : "expected a PROF_* folder, or a parent of some");
+    if (file.exists)
+        add(&search, CAPTURE_RESULTS, path, "");
+    drop_stray_results(found);
+
+    const char *expected = "expected a PROF_*, *_ascend_pt or *_ascend_ms folder, its results, or a parent of some";
+    return found->count ||
+           error_set(err, STATUS_PATH, "%s: no capture found: %s", path, search.hint ? search.hint : expected);
 }

@@ -7,6 +7,8 @@ enum { CAPTURE_MOST_DEPTH = 8 };
 
 typedef enum {
     CAPTURE_MSPROF,
+    CAPTURE_FRAMEWORK,
+    CAPTURE_RESULTS, /* An output folder, or one file of it, apart from its capture. */
     CAPTURE_KIND_COUNT,
 } CaptureKind;
 

@@ -36,24 +36,11 @@ const RawFormat raw_formats[RAW_KIND_COUNT] = {
     [RAW_MODULE_MEMORY] = {"npu_module_mem.data", 24, 0, 0},
 };
 
-/* Removes `separator` and the digits after it from the end of `name`. */
-static bool cut_number(Str *name, const char *separator, uint64_t *number)
-{
-    Str head = *name;
-    while (head.len && head.at[head.len - 1] >= '0' && head.at[head.len - 1] <= '9')
-        head.len--;
-
-    if (!str_to_u64(str_skip(*name, head.len), number) || !str_cut_suffix(&head, separator))
-        return false;
-    *name = head;
-    return true;
-}
-
 static bool is_folder_name(const char *name, int *device)
 {
     Str rest = str_of(name);
     uint64_t number = 0;
-    bool is_device = cut_number(&rest, "device_", &number) && !rest.len && number <= MOST_DEVICE_NUMBER;
+    bool is_device = str_cut_number(&rest, "device_", &number) && !rest.len && number <= MOST_DEVICE_NUMBER;
 
     *device = is_device ? (int)number : MSPROF_HOST;
     return is_device || strcmp(name, "host") == 0;
@@ -65,7 +52,7 @@ const char *msprof_metadata_path(Arena *arena, const MsprofFolder *folder, const
         Str rest = str_of(*candidate);
         uint64_t device;
         str_cut_suffix(&rest, ".gz");
-        cut_number(&rest, ".", &device);
+        str_cut_number(&rest, ".", &device);
 
         if (str_is(rest, name))
             return path_join(arena, folder->path, *candidate);
@@ -82,8 +69,10 @@ bool msprof_recognise(Arena *arena, const char *folder, const PathList *names)
             continue;
 
         /* One that cannot be read counts, so that reading it reports why. */
-        if (!path_list(arena, part.path, &part.names, &ignored) || msprof_metadata_path(arena, &part, "start_info") ||
-            msprof_metadata_path(arena, &part, "host_start.log") || msprof_metadata_path(arena, &part, "info.json"))
+        if (str_starts_with(str_of(path_name(folder)), "PROF_") ||
+            !path_list(arena, part.path, &part.names, &ignored) || msprof_metadata_path(arena, &part, "start_info") ||
+            msprof_metadata_path(arena, &part, "host_start.log") || msprof_metadata_path(arena, &part, "info.json") ||
+            msprof_metadata_path(arena, &part, "end_info"))
             return true;
     }
     return false;
@@ -112,14 +101,14 @@ uint64_t msprof_recorded_size(const char *path)
 static bool parse_slice_name(Str *name, bool on_host, RawSlice *slice)
 {
     uint64_t device;
-    if (!cut_number(name, ".slice_", &slice->number))
+    if (!str_cut_number(name, ".slice_", &slice->number))
         return false;
 
     slice->aging = !on_host || !str_cut_prefix(name, "unaging.");
     if (on_host)
         str_cut_prefix(name, "aging.");
     else
-        cut_number(name, ".", &device);
+        str_cut_number(name, ".", &device);
     return true;
 }
 
@@ -213,4 +202,20 @@ bool msprof_list(Arena *arena, const char *path, MsprofLayout *layout, Error *er
             *VEC_ADD(arena, &layout->devices) = folder;
     }
     return true;
+}
+
+bool msprof_has_raw_data(const MsprofLayout *layout)
+{
+    FOR_EACH (device, &layout->devices)
+        if (device->has_data)
+            return true;
+    return layout->host.has_data;
+}
+
+const char *msprof_unstopped_folder(Arena *arena, const MsprofLayout *layout)
+{
+    FOR_EACH (device, &layout->devices)
+        if (!msprof_metadata_path(arena, device, "end_info"))
+            return device->path;
+    return layout->devices.count || msprof_metadata_path(arena, &layout->host, "end_info") ? NULL : layout->host.path;
 }

@@ -7,9 +7,7 @@
  *
  * Beside each file, X.done gives the size that the profiler wrote. */
 #pragma once
-#include "base/path.h"
-
-#define MSPROF_OUTPUT_FOLDER "mindstudio_profiler_output"
+#include "capture/results_layout.h"
 
 typedef enum {
     RAW_CALLS,
@@ -90,3 +88,8 @@ const char *msprof_metadata_path(Arena *arena, const MsprofFolder *folder, const
 
 /* The size that the profiler recorded for a file; 0 when it recorded none. */
 uint64_t msprof_recorded_size(const char *path);
+
+bool msprof_has_raw_data(const MsprofLayout *layout);
+
+/* A folder that lacks its end_info, or NULL when collection ended normally. */
+const char *msprof_unstopped_folder(Arena *arena, const MsprofLayout *layout);

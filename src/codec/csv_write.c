@@ -20,20 +20,23 @@ static bool is_formula(Str text)
 
 static char *put_special_text(char *at, Str text, bool guard)
 {
-    bool quote = false;
-    for (size_t i = 0; i < text.len; i++)
-        quote |= text.at[i] == ',' || text.at[i] == '"' || text.at[i] == '\n' || text.at[i] == '\r';
-
+    const char *inner_quote = memchr(text.at, '"', text.len);
+    bool quote = inner_quote || memchr(text.at, ',', text.len) || memchr(text.at, '\n', text.len) ||
+                 memchr(text.at, '\r', text.len);
     if (quote)
         *at++ = '"';
     if (guard)
         *at++ = '\'';
 
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.at[i] == '"')
-            *at++ = '"';
-        *at++ = text.at[i];
+    for (; inner_quote; inner_quote = memchr(text.at, '"', text.len)) {
+        size_t length = (size_t)(inner_quote - text.at) + 1;
+        memcpy(at, text.at, length);
+        at[length] = '"';
+        at += length + 1;
+        text = str_skip(text, length);
     }
+    memcpy(at, text.at, text.len);
+    at += text.len;
 
     if (quote)
         *at++ = '"';

@@ -185,13 +185,19 @@ static bool parse_value(Parser *parser, Str key, const Json **slot, int depth)
     Json *value = ARENA_NEW(parser->arena, Json);
     *value = (Json){.kind = JSON_STRING, .key = key, .text = str_of("")};
 
-    if (take_mark(parser, "{[")) {
-        value->kind = parser->at[-1] == '{' ? JSON_OBJECT : JSON_ARRAY;
+    skip_space(parser);
+    const char *start = parser->at;
+
+    bool ok;
+    if (take_one_of(parser, "{[")) {
+        value->kind = *start == '{' ? JSON_OBJECT : JSON_ARRAY;
         *slot = value;
-        return parse_members(parser, value, depth);
+        ok = parse_members(parser, value, depth);
+    } else {
+        ok = take_one_of(parser, "\"") ? parse_string(parser, &value->text) : parse_word(parser, value, depth);
     }
 
-    bool ok = take_one_of(parser, "\"") ? parse_string(parser, &value->text) : parse_word(parser, value, depth);
+    value->source = (Str){start, ok ? (size_t)(parser->at - start) : 0};
     if (ok)
         *slot = value;
     return ok;

@@ -9,8 +9,9 @@ typedef enum { JSON_NULL, JSON_FALSE, JSON_TRUE, JSON_NUMBER, JSON_STRING, JSON_
 
 typedef struct Json {
     JsonKind kind;
-    Str key;  /* For a member of an object. */
-    Str text; /* A string without its escapes, or a number or word as written. May borrow from the input. */
+    Str key;    /* For a member of an object. */
+    Str text;   /* A string without its escapes, or a number or word as written. May borrow from the input. */
+    Str source; /* The whole value as written; empty if it is cut short. */
     const struct Json *first, *next;
 } Json;
 

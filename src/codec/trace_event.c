@@ -37,11 +37,16 @@ void trace_prefixed_slice(Buffer *restrict out, TraceLane lane, const char *pref
     add_phase(out, 'X');
 }
 
-void trace_counter(Buffer *out, TraceLane lane, Str name, int64_t time_ns)
+void trace_begin(Buffer *out, TraceLane lane, Str name, char phase, int64_t time_ns)
 {
     begin_event(out, lane, NULL, name);
     json_instant(json_key(out, "ts"), time_ns);
-    add_phase(out, 'C');
+    add_phase(out, phase);
+}
+
+void trace_counter(Buffer *out, TraceLane lane, Str name, int64_t time_ns)
+{
+    trace_begin(out, lane, name, 'C', time_ns);
 }
 
 ALWAYS_INLINE void add_flow_members(Buffer *out, Str category, FlowPhase phase, int64_t time_ns)
@@ -84,7 +89,8 @@ void trace_name_process(Buffer *out, int64_t pid, Str name, Str label, int64_t s
 {
     TraceLane lane = {pid, 0};
     add_metadata(out, lane, "process_name", "name", cell_str(name));
-    add_metadata(out, lane, "process_labels", "labels", cell_str(label));
+    if (label.len)
+        add_metadata(out, lane, "process_labels", "labels", cell_str(label));
     add_metadata(out, lane, "process_sort_index", "sort_index", cell_int(sort_index));
 }
 

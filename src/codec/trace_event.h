@@ -25,6 +25,9 @@ static inline void trace_slice(Buffer *out, TraceLane lane, Str name, int64_t st
     trace_prefixed_slice(out, lane, NULL, name, start_ns, duration_ns);
 }
 
+/* For any other event: only its name, lane and time. */
+void trace_begin(Buffer *out, TraceLane lane, Str name, char phase, int64_t time_ns);
+
 void trace_counter(Buffer *out, TraceLane lane, Str name, int64_t time_ns);
 
 /* The caller adds "id". An end binds to the slice that encloses it. */
@@ -50,7 +53,7 @@ ALWAYS_INLINE void trace_end_args(Buffer *out)
     json_close(out, '}');
 }
 
-/* Whole metadata events. */
+/* Whole metadata events. The label may be empty. */
 void trace_name_process(Buffer *out, int64_t pid, Str name, Str label, int64_t sort_index);
 void trace_name_thread(Buffer *out, TraceLane lane, Str name, int64_t sort_index);
 

@@ -1,19 +1,49 @@
 #include "export/export.h"
 
 #include "base/progress.h"
+#include "capture/framework_layout.h"
+#include "export/framework/export.h"
 #include "export/msprof/export.h"
 #include "load/load.h"
 
-typedef struct {
-    /* Adds the capture's results to `outputs`, which the caller publishes. */
-    bool (*write)(const char *capture_path, const char *destination, const ExportOptions *options, Outputs *outputs,
-                  Notices *notices, Error *err);
-    bool (*clear)(const char *capture_path, Error *err);
-} Exporter;
+/* Adds the capture's results to `outputs`, which the caller publishes. */
+typedef bool Exporter(const char *capture_path, const char *destination, const ExportOptions *options, Outputs *outputs,
+                      Notices *notices, Error *err);
 
-static const Exporter exporters[CAPTURE_KIND_COUNT] = {
-    [CAPTURE_MSPROF] = {msprof_export, msprof_clear},
-};
+static bool refuse_results(const char *path, Error *err)
+{
+    return error_set(err, STATUS_INVALID,
+                     "%s: holds results but no raw data, so there is nothing to export; "
+                     "`anyprof report` and `anyprof sql` read it as it is",
+                     path);
+}
+
+/* Finds what to export, and how. That may be a part of `capture`, which it then changes. */
+static bool choose_exporter(FoundCapture *capture, const ExportOptions *options, Arena *arena, Exporter **exporter,
+                            Error *err)
+{
+    if (capture->kind == CAPTURE_FRAMEWORK && !options->only_cann) {
+        *exporter = framework_export;
+        return true;
+    }
+
+    FrameworkLayout framework = {0};
+    if (capture->kind == CAPTURE_FRAMEWORK && !framework_list(arena, capture->path, &framework, err))
+        return false;
+    if (framework.cann_path)
+        *capture = (FoundCapture){CAPTURE_MSPROF, framework.cann_path,
+                                  path_join(arena, capture->relative_path, path_name(framework.cann_path))};
+
+    MsprofLayout layout;
+    Results results = {0};
+    *exporter = options->analysis_rules ? msprof_analyze : msprof_export;
+    if (capture->kind != CAPTURE_MSPROF)
+        return refuse_results(capture->path, err);
+
+    results_add_msprof(arena, capture->path, &results);
+    return msprof_list(arena, capture->path, &layout, err) &&
+           (msprof_has_raw_data(&layout) || !results.exists || refuse_results(capture->path, err));
+}
 
 typedef struct {
     const ExportOptions *options;
@@ -21,27 +51,28 @@ typedef struct {
     void *context;
 } Exporting;
 
-static bool export_capture(void *context, const FoundCapture *capture, Notices *notices, Error *err)
+static bool export_capture(void *context, const FoundCapture *found, Notices *notices, Error *err)
 {
     const Exporting *exporting = context;
     const ExportOptions *options = exporting->options;
-    const Exporter *exporter = &exporters[capture->kind];
+    FoundCapture capture = *found;
+    Exporter *export = NULL;
     Outputs outputs;
     outputs_init(&outputs);
-
-    const char *destination = capture->path;
-    if (options->destination)
-        destination = path_join(&outputs.arena, options->destination, capture->relative_path);
-
     progress_stage("reading");
-    bool ok = outputs_check_folder(destination, err) &&
-              exporter->write(capture->path, destination, options, &outputs, notices, err) &&
-              outputs_publish(&outputs, err);
-    if (ok)
-        exporting->listen(exporting->context, capture->path, destination, &outputs);
-    outputs_free(&outputs);
 
-    return ok && (!options->clear || options->destination || exporter->clear(capture->path, err));
+    bool ok = choose_exporter(&capture, options, &outputs.arena, &export, err);
+    const char *destination =
+        options->destination ? path_join(&outputs.arena, options->destination, capture.relative_path) : capture.path;
+    ok = ok && outputs_check_folder(destination, err) &&
+         export(capture.path, destination, options, &outputs, notices, err) && outputs_publish(&outputs, err);
+    if (ok)
+        exporting->listen(exporting->context, capture.path, destination, &outputs);
+    if (ok && options->clear && !options->destination && capture.kind == CAPTURE_MSPROF)
+        ok = msprof_clear(capture.path, err);
+
+    outputs_free(&outputs);
+    return ok;
 }
 
 bool export_path(const char *path, const ExportOptions *options, ExportListener *listen, void *context,

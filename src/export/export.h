@@ -10,9 +10,13 @@ typedef enum {
     FORMAT_ALL = (1 << 3) - 1,
 } ExportFormat;
 
+enum { DEFAULT_SLICE_ROWS = 1000000 };
+
 typedef struct {
     const char *destination; /* It stands in for the path that is exported. NULL writes into each capture. */
-    unsigned formats;
+    unsigned formats;        /* 0 for what the vendor's tool would write. */
+    bool only_cann;          /* Of a framework's capture, export the PROF_* folder, as msprof does. */
+    unsigned analysis_rules; /* Instead of exporting, analyse: bit 0 is communication, and bit 1 its matrix. */
     bool summaries_as_json;
     bool clear;
 

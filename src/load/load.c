@@ -3,43 +3,116 @@
 #include <stdlib.h>
 
 #include "base/progress.h"
-#include "import/msprof/msprof.h"
+#include "import/framework/framework.h"
 
 /* Leaves room on both sides of the origin for the captures' own lengths. */
 #define FURTHEST_START_NS (INT64_C(30) * 24 * 3600 * 1000000000)
 
 typedef bool Importer(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err);
 
-static bool check_usable(const char *path, bool stopped, int64_t start_ns, const LoadOptions *options,
-                         const Profile *profile, Error *err)
+/* The stop check, which every analysis runs first. */
+static bool check_stopped(const char *path, const char *problem, const LoadOptions *options, Error *err)
 {
-    if (!stopped && !options->allow_unstopped)
-        return error_set(err, STATUS_INVALID,
-                         "%s: collection did not end normally, so its figures would mislead; "
-                         "--partial analyses what there is",
-                         path);
-
-    if (profile->captures.count && llabs(start_ns - profile->origin_ns) > FURTHEST_START_NS)
-        return error_set(err, STATUS_INVALID, "%s: taken more than 30 days from the first capture; query it on its own",
-                         path);
-    return true;
+    return !problem || options->allow_unstopped ||
+           error_set(err, STATUS_INVALID, "%s: %s, so its figures would mislead; --partial analyses what there is",
+                     path, problem);
 }
 
-static bool import_msprof(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
+static bool check_near(const char *path, int64_t start_ns, const Profile *profile, Error *err)
+{
+    return !profile->captures.count || !start_ns || llabs(start_ns - profile->origin_ns) <= FURTHEST_START_NS ||
+           error_set(err, STATUS_INVALID, "%s: taken more than 30 days from the first capture; query it on its own",
+                     path);
+}
+
+static MsprofOptions reading_for(const LoadOptions *options)
+{
+    return (MsprofOptions){.skip_counters = options->detail < DETAIL_METRICS};
+}
+
+/* Adds the capture if it was read, and frees it. */
+static bool finish(Framework *capture, bool ok, const char *path, const LoadOptions *options, Profile *profile,
+                   Error *err)
+{
+    ok = ok && check_near(path, capture->cann.start_ns, profile, err);
+    if (ok)
+        framework_fill_profile(capture, options->detail, profile);
+
+    framework_free(capture);
+    return ok;
+}
+
+static bool import_results(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
+{
+    Framework capture;
+    framework_init(&capture);
+    Results results = results_apart(&capture.arena, path);
+    bool ok = framework_read_results(&capture, path, &results, options->detail, notices, err);
+    return finish(&capture, ok, path, options, profile, err);
+}
+
+static bool import_raw_msprof(const char *path, const LoadOptions *options, Profile *profile, Notices *notices,
+                              Error *err)
 {
     Msprof capture;
-    bool ok = msprof_read(&capture, path, &(MsprofOptions){.skip_counters = options->detail < DETAIL_METRICS}, notices,
-                          err) &&
-              check_usable(path, capture.stopped, capture.start_ns, options, profile, err);
+    MsprofOptions reading = reading_for(options);
+    bool ok = msprof_read(&capture, path, &reading, notices, err) && check_near(path, capture.start_ns, profile, err);
     if (ok)
-        msprof_fill_profile(&capture, options->detail, profile);
+        msprof_fill_profile(&capture, options->detail, profile, NULL);
 
     msprof_free(&capture);
     return ok;
 }
 
+static bool import_msprof(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
+{
+    Arena arena = {0};
+    MsprofLayout layout;
+    bool ok = msprof_list(&arena, path, &layout, err);
+    const char *unstopped = ok ? msprof_unstopped_folder(&arena, &layout) : NULL;
+    bool is_raw = ok && msprof_has_raw_data(&layout);
+
+    ok = ok && check_stopped(path, unstopped ? "collection did not end normally" : NULL, options, err);
+    if (ok && unstopped && !is_raw)
+        notice(notices, NOTICE_DAMAGE, unstopped, "has no end_info: collection did not end normally");
+
+    arena_free(&arena);
+    return ok && (is_raw ? import_raw_msprof : import_results)(path, options, profile, notices, err);
+}
+
+/* Raw data says most, unless part of it is gone and the results still have that. */
+static bool read_framework(Framework *capture, const LoadOptions *options, Notices *notices, Error *err)
+{
+    const FrameworkLayout *layout = &capture->layout;
+    Results results = layout->results;
+    bool is_raw = framework_has_raw_data(capture);
+    if (!is_raw && !framework_can_read_results(&results) && layout->cann_path && !layout->has_host_data)
+        results_add_msprof(&capture->arena, layout->cann_path, &results);
+
+    MsprofOptions reading = reading_for(options);
+    if (is_raw ||
+        !(framework_can_read_results(&results) || (results.exists && !layout->has_host_data && !layout->cann_path)))
+        return framework_read(capture, &reading, notices, err);
+    return framework_read_results(capture, layout->path, &results, options->detail, notices, err);
+}
+
+static bool import_framework(const char *path, const LoadOptions *options, Profile *profile, Notices *notices,
+                             Error *err)
+{
+    Framework capture;
+    framework_init(&capture);
+    bool ok = framework_open(&capture, path, notices, err) &&
+              check_stopped(path, capture.layout.info_path ? NULL : "collection did not stop normally", options, err);
+    if (ok)
+        framework_report_unstopped(&capture, notices);
+
+    return finish(&capture, ok && read_framework(&capture, options, notices, err), path, options, profile, err);
+}
+
 static Importer *const importers[CAPTURE_KIND_COUNT] = {
     [CAPTURE_MSPROF] = import_msprof,
+    [CAPTURE_FRAMEWORK] = import_framework,
+    [CAPTURE_RESULTS] = import_results,
 };
 
 bool for_each_capture(const char *path, CaptureTask *task, void *context, Notices *notices, Error *err)

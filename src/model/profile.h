@@ -73,7 +73,13 @@ typedef struct {
     int64_t number;
     uint32_t device;
     StrId name;
+    int64_t compute_ps, communication_ps, exposed_communication_ps; /* Only where the operators are missing. */
 } Step;
+
+static inline Step step_of_operators(int64_t start_ps, int64_t end_ps, int64_t number, uint32_t device, StrId name)
+{
+    return (Step){start_ps, end_ps, number, device, name, NO_VALUE, NO_VALUE, NO_VALUE};
+}
 
 typedef struct {
     int64_t time_ps;

@@ -10,7 +10,7 @@
 static const Field capture_fields[] = {
     ID_FIELD,
     {"path", FIELD_TEXT, offsetof(Capture, path), "Where it was read from"},
-    {"format", FIELD_TEXT, offsetof(Capture, format), "Such as msprof"},
+    {"format", FIELD_TEXT, offsetof(Capture, format), "msprof, torch_npu or mindspore"},
     {"host", FIELD_TEXT, offsetof(Capture, host), "The host's name"},
     {"rank", FIELD_INT, offsetof(Capture, rank), "Its rank in a distributed job"},
     {"partial", FIELD_INT, offsetof(Capture, partial), "1 when part of it was damaged or missing, else 0"},
@@ -83,12 +83,16 @@ static const Field step_fields[] = {
     {"number", FIELD_INT, offsetof(Step, number), "As the profiler counts it"},
     {"name", FIELD_TEXT, offsetof(Step, name), "What was stepping, such as a graph's name"},
     SPAN_FIELDS(Step),
+    {"compute_ps", FIELD_INT, offsetof(Step, compute_ps), "The vendor's total, only where the step's ops are missing"},
+    {"communication_ps", FIELD_INT, offsetof(Step, communication_ps), "Likewise"},
+    {"exposed_communication_ps", FIELD_INT, offsetof(Step, exposed_communication_ps), "Likewise"},
 };
 
 static const Field memory_fields[] = {
     ID_FIELD,
     {"device_id", FIELD_REF, offsetof(MemoryEvent, device), "devices.id"},
-    {"pool", FIELD_TEXT, offsetof(MemoryEvent, pool), "The allocator or sampler that reported it"},
+    {"pool", FIELD_TEXT, offsetof(MemoryEvent, pool),
+     "An allocator (framework, workspace) or a sampler (process, device)"},
     {"time_ps", FIELD_INT, offsetof(MemoryEvent, time_ps), "Picoseconds from the profile's origin"},
     {"change_bytes", FIELD_INT, offsetof(MemoryEvent, change_bytes), "Negative for a release; NULL for a sample"},
     {"allocated_bytes", FIELD_INT, offsetof(MemoryEvent, allocated_bytes), "In use in the pool afterward"},

@@ -64,6 +64,18 @@ Table table_without(Arena *arena, const Table *table, const char *name)
     return table_select(arena, table, positions, count);
 }
 
+static void fill_stacked(const void *source, size_t row, Cell *cells)
+{
+    const Table *top = source, *part = row < top->row_count ? top : top + 1;
+    part->fill(part->source, part == top ? row : row - top->row_count, cells);
+}
+
+Table table_stack(Arena *arena, const Table *top, const Table *bottom)
+{
+    const Table *parts = vec_copy(arena, (Table[]){*top, *bottom}, 2, sizeof(Table));
+    return (Table){top->name, top->columns, top->column_count, top->row_count + bottom->row_count, fill_stacked, parts};
+}
+
 typedef struct {
     const Cell *cells;
     size_t width;
@@ -81,6 +93,12 @@ Table table_of_cells(Arena *arena, const char *name, const Column *columns, size
     Grid *grid = ARENA_NEW(arena, Grid);
     *grid = (Grid){cells, column_count};
     return (Table){name, columns, column_count, count, fill_from_grid, grid};
+}
+
+void cells_add(Arena *arena, Cells *cells, const Cell *added, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *VEC_ADD(arena, cells) = added[i];
 }
 
 void table_expect(const Table *table)

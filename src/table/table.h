@@ -44,9 +44,22 @@ Table table_select(Arena *arena, const Table *table, const int *positions, size_
 /* All columns of `table` but the one of this name. */
 Table table_without(Arena *arena, const Table *table, const char *name);
 
+/* The rows of `top`, then those of `bottom`, under the name and columns of `top`. */
+Table table_stack(Arena *arena, const Table *top, const Table *bottom);
+
 /* A table over `count` rows of cells that are already in memory. */
 Table table_of_cells(Arena *arena, const char *name, const Column *columns, size_t column_count, const Cell *cells,
                      size_t count);
+
+/* Cells that are gathered row by row, for a table that is small. */
+typedef VEC(Cell) Cells;
+
+#define CELLS_ADD(arena, cells, ...) \
+    cells_add(arena, cells, (const Cell[]){__VA_ARGS__}, sizeof (const Cell[]){__VA_ARGS__} / sizeof(Cell))
+#define TABLE_OF_CELLS(arena, name, columns, cells) \
+    table_of_cells(arena, name, columns, COUNT_OF(columns), (cells)->at, (cells)->count / COUNT_OF(columns))
+
+void cells_add(Arena *arena, Cells *cells, const Cell *added, size_t count);
 
 /* Counts the table into the current stage of progress. The writers below advance it. */
 void table_expect(const Table *table);

@@ -209,10 +209,11 @@ class RawCapture:
             "aic_frequency": str(NOMINAL_MHZ),
             "aiv_frequency": str(NOMINAL_MHZ),
         }
+        cpu = {"Id": 0, "Frequency": "100.000000", "Logical_CPU_Count": 1}
         info = {
             "version": "1.0", "platform_version": str(self.chip), "drvVersion": 467992, "pid": str(PID),
             "pid_name": "sample", "hostname": "sample-host", "hostUid": "1", "jobInfo": "NA", "rank_id": -1,
-            "devices": str(device) if on_device else "", "CPU": [{"Id": 0, "Frequency": "100.000000"}],
+            "devices": str(device) if on_device else "", "CPU": [cpu],
             "DeviceInfo": [chip] if on_device else [], "memoryTotal": 1, "netCard": [], "cpuNums": 1,
             "sysClockFreq": 100,
         }  # fmt: skip
@@ -236,7 +237,7 @@ class RawCapture:
             f"host_start.log{suffix}": f"[{section}]\n{clock}cntvct: {HOST_TICKS + 200}\ncntvct_diff: 0\n",
         }
         if on_device:
-            files[f"dev_start.log{suffix}"] = f"{clock}cntvct: {DEVICE_TICKS + 100}\n"
+            files[f"dev_start.log{suffix}"] = f"{clock}cntvct: {DEVICE_TICKS + round(2 * float(self.device_mhz))}\n"
         return files
 
     def write(self, target, slice_bytes=1 << 30):

@@ -151,13 +151,13 @@ def kernel_collective(c, at, task, name, kind):
     c.run(8, task, at + 30, at + 55)
 
 
-def collectives(level):
+def collectives(level, devices=(0, 3)):
     """Two devices. Collectives as FFTS+ contexts, as tasks with a slave stream, and as kernels."""
-    c = RawCapture(level=level, devices=(0, 3), device_mhz="49.999001")
+    c = RawCapture(level=level, devices=devices, device_mhz="49.999001")
     wait = ("Notify_Wait", 0, 0, NONE)
     payloads = [("RDMASend", 1 << 20, 0, 1), ("RDMASend", 1 << 19, 0, 1), ("RDMASend", 4, 0, 0), wait, wait, wait]
 
-    for c.device, at in ((0, 100), (3, 2000)):
+    for c.device, at in zip(devices, (100, 2000), strict=False):
         c.operator(at, "Overlapping", 2, 0, 60 + c.device, delay=140)
         ffts_collective(c, at + 100, 0, "hcom_allReduce_", "data_parallel", [*payloads, ("Memcpy", 8192, 2, NONE)])
         ffts_collective(c, at + 300, 1, "hcom_send_", "pipeline", payloads[1:4] + payloads[:1])
@@ -276,6 +276,7 @@ METRIC_SETS = {
 SCENARIOS |= {
     f"chip{chip}-{name}": partial(metric_set, chip, name) for chip, names in METRIC_SETS.items() for name in names
 }
+ANALYSES = {"analyze": partial(collectives, 1, devices=(0,))}
 
 if __name__ == "__main__":
-    SCENARIOS[sys.argv[1]]().write(sys.argv[2])
+    (SCENARIOS | ANALYSES)[sys.argv[1]]().write(sys.argv[2])

@@ -284,6 +284,9 @@ STRING_COLUMNS = {
     "COMMUNICATION_TASK_INFO": "name taskType groupName",
     "MSTX_EVENTS": "message domainId",
     "NPU_MEM": "type",
+    "PYTORCH_API": "name inputDtypes inputShapes",
+    "MEMORY_RECORD": "component",
+    "OP_MEMORY": "name",
 }
 
 
@@ -313,8 +316,8 @@ class Database:
 
     def resolve(self, table, column, value):
         if column in STRING_COLUMNS.get(table, "").split():
-            return self.strings[value]
-        if column == "connectionId" and 0 <= value < 4_000_000_000:
+            return value if value in (None, 2**32 - 1) else self.strings[value]
+        if column == "connectionId" and value is not None and 0 <= value < 4_000_000_000:
             return self.calls.get(value, "not recorded")
         if column == "globalTaskId" and table == "TASK_PMU_INFO" and self.by_python:
             return None  # on the 310B, msprof gives these rows ids that no task has
@@ -329,16 +332,21 @@ class Database:
         rows = self.select(table, "*")
         for row in set(rows) if table == "AICORE_FREQ" else rows:  # msprof reads lpmFreqConv twice
             cells = dict(zip(columns, row, strict=True))
-            numbers = [cells.pop(name) for name in columns if name.endswith("Ns") or name in ("bandwidth",)]
+            numbers = [int(cells.pop(name)) for name in columns if name.endswith("Ns")]
+            numbers += [cells.pop("bandwidth")] if "bandwidth" in cells else []
             if table == "TASK_PMU_INFO":
                 numbers.append(cells.pop("value"))
             yield tuple(self.resolve(table, *cell) for cell in cells.items()), tuple(numbers)
 
 
 def compare_databases(ours, theirs, by_python):
-    db = outputs.database(ours)
-    assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-    ours, theirs = Database(db, by_python), Database(outputs.database(theirs), by_python)
+    compare_tables(
+        Database(outputs.database(ours), by_python), Database(outputs.database(theirs), by_python), by_python
+    )
+
+
+def compare_tables(ours, theirs, by_python):
+    assert ours.db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     assert_same_sets("schema", ours.schema.items(), theirs.schema.items())
 
     def tolerance(position, value):  # times, or else figures, which are doubles computed in some order

@@ -35,11 +35,15 @@ def read_json(path):
     return json.loads(read_bytes(path), parse_float=Decimal)
 
 
-def summary(folder, kind):
-    """The rows of one CSV file, as dictionaries."""
-    (path,) = text_files(folder, "csv")[kind]
+def read_rows(path):
     header, *rows = read_csv(path)
     return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def summary(folder, kind):
+    """The rows of one of msprof's CSV files, as dictionaries."""
+    (path,) = text_files(folder, "csv")[kind]
+    return read_rows(path)
 
 
 def timeline(folder, kind="msprof"):

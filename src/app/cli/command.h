@@ -37,6 +37,7 @@ typedef struct {
     Value values[COMMAND_MOST_PARAMETERS];
     size_t count;
     Notices notices;
+    Status outcome; /* The exit code of a command that ran, but whose answer is no. */
 } Invocation;
 
 struct Command {

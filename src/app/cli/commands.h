@@ -2,7 +2,7 @@
 #pragma once
 #include "app/cli/command.h"
 
-extern const Command report_command, export_command, sql_command, msprof_command;
+extern const Command report_command, check_command, export_command, sql_command, msprof_command;
 
 /* What every analysis takes. */
 extern const Parameter analysis_parameters[];

@@ -154,3 +154,13 @@ bool console_finish(Error *err)
     return !console.output_failure ||
            error_set(err, STATUS_INTERNAL, "cannot write to standard output: %s", strerror(console.output_failure));
 }
+
+bool console_confirm(const char *question)
+{
+    char answer[64];
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO))
+        return false;
+
+    fprintf(stderr, "%s [y/N] ", question);
+    return fgets(answer, sizeof answer, stdin) && (answer[0] == 'y' || answer[0] == 'Y');
+}

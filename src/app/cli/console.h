@@ -18,6 +18,9 @@ const char *console_style(Style style);
 /* Writes and empties the buffer. False once standard output has failed. */
 bool console_print(Buffer *text);
 
+/* Asks for yes or no. Without a terminal it does not ask, and the answer is no. */
+bool console_confirm(const char *question);
+
 void console_log(LogLevel level, const char *format, ...) PRINTF_LIKE(2);
 
 void console_notices(Notices *notices);

@@ -5,19 +5,21 @@
 #include "export/export.h"
 #include "table/terminal.h"
 
-enum { DEFAULT_SLICE_ROWS = 1000000, MOST_FILES_LISTED = 24 };
+enum { MOST_FILES_LISTED = 24 };
 
 static const Parameter export_parameters[] = {
     PATH_ARGUMENT,
     {"output", PARAMETER_TEXT, "DIR", "Write here, and leave PATH untouched (default: into each capture)",
      .letter = 'o'},
     {"format", PARAMETER_CHOICES, "csv|json|db",
-     .about = "Write only these: summaries, timelines, database (default: all)"},
+     .about = "Write only these: tables, JSON files, databases (default: as the vendor)"},
     {0},
 };
 
 static const Parameter msprof_parameters[] = {
-    {"export", PARAMETER_CHOICE, "on|off", .about = "Must be on"},
+    {"export", PARAMETER_CHOICE, "on|off", .about = "Write the database, timelines and summaries"},
+    {"analyze", PARAMETER_CHOICE, "on|off", .about = "Write the time, bandwidth and matrix of collectives to analyze/"},
+    {"rule", PARAMETER_CHOICES, "communication|communication_matrix", .about = "What to analyze (default: both)"},
     {"output", PARAMETER_TEXT, "DIR", .about = "A PROF_* folder, or a parent of several"},
     {"python-path", PARAMETER_TEXT, "FILE", .about = "Accepted and ignored: no Python is needed"},
     {0},
@@ -55,7 +57,9 @@ static bool read_options(const Invocation *invocation, ExportOptions *options, E
 
     Value rows = value_of(invocation, "slice-rows");
     *options = (ExportOptions){
-        .formats = is_chosen(invocation, "type", "db") ? FORMAT_DATABASE : FORMAT_ALL,
+        .formats = !is_given(invocation, "type")         ? 0
+                   : is_chosen(invocation, "type", "db") ? FORMAT_DATABASE
+                                                         : FORMAT_ALL,
         .summaries_as_json = is_chosen(invocation, "summary-format", "json"),
         .clear = is_chosen(invocation, "clear", "on"),
         .model = (uint32_t)value_of(invocation, "model-id").number,
@@ -144,20 +148,27 @@ static bool run_export(Invocation *invocation, Error *err)
 
 static bool run_msprof(Invocation *invocation, Error *err)
 {
-    if (!is_chosen(invocation, "export", "on") || !is_given(invocation, "output"))
-        return error_set(err, STATUS_USAGE,
-                         "give --export=on and --output=DIR; anyprof reads captures, and does not take them");
+    bool analyzes = is_chosen(invocation, "analyze", "on");
+    if (analyzes == is_chosen(invocation, "export", "on") || !is_given(invocation, "output"))
+        return error_set(
+            err, STATUS_USAGE,
+            "give --export=on or --analyze=on, and --output=DIR; anyprof reads captures, and does not take them");
 
     ExportOptions options;
-    return read_options(invocation, &options, err) &&
-           export_and_list(invocation, value_of(invocation, "output").text, &options, err);
+    if (!read_options(invocation, &options, err))
+        return false;
+
+    options.only_cann = true;
+    if (analyzes)
+        options.analysis_rules = is_given(invocation, "rule") ? (unsigned)value_of(invocation, "rule").number : 3;
+    return export_and_list(invocation, value_of(invocation, "output").text, &options, err);
 }
 
 const Command export_command = {
     .name = "export",
     .summary = "Write the vendor's result files",
-    .details =
-        "For an Ascend capture these are msprof_*.db, and the timelines and summaries in mindstudio_profiler_output/.",
+    .details = "For a PROF_* folder these are msprof_*.db and mindstudio_profiler_output/.\n"
+               "For a *_ascend_pt or *_ascend_ms folder they are in ASCEND_PROFILER_OUTPUT/.",
     .examples = "anyprof export PROF_000001_20260716110804431_ABCDEFGHIJKLMNOP\n"
                 "anyprof export captures/ -o results --format csv db\n"
                 "anyprof export captures/ --model-id 1 --iteration-id 2 --slice-size 200",
@@ -167,10 +178,11 @@ const Command export_command = {
 
 const Command msprof_command = {
     .name = "msprof",
-    .summary = "The same as export, with msprof's flags",
+    .summary = "Export or analyze PROF_* folders, with msprof's flags",
     .details = "A link to anyprof that is named msprof takes them too.",
     .examples = "anyprof msprof --export=on --output=captures/\n"
-                "anyprof msprof --export=on --output=captures/ --type=db",
+                "anyprof msprof --export=on --output=captures/ --type=db\n"
+                "anyprof msprof --analyze=on --output=captures/",
     .parameters = {msprof_parameters, shared_parameters},
     .run = run_msprof,
 };

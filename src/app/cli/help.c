@@ -72,7 +72,7 @@ void print_overview(void)
 
     add_heading(&out, "Exit codes");
     buffer_text(&out, "  0 done, 1 internal error or full disk, 2 usage, 3 path, 4 invalid value or data,\n"
-                      "  6 results were written, but part of the input was damaged\n"
+                      "  5 check found a capture unparsed, 6 results were written, but part of the input was damaged\n"
                       "\n`anyprof COMMAND --help` says more about a command.\n");
     console_print(&out);
     buffer_free(&out);

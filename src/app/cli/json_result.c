@@ -16,7 +16,7 @@ static void add_notices(Buffer *out, const Notices *notices, NoticeKind kind)
     json_close(out, ']');
 }
 
-static void print_object(Buffer *out)
+void print_json_object(Buffer *out)
 {
     json_close(out, '}');
     json_finish(out);
@@ -30,7 +30,7 @@ void print_json_result(Buffer *out, Notices *notices)
     json_bool(json_key(out, "partial"), notices->damage_count > 0);
     add_notices(json_key(out, "damage"), notices, NOTICE_DAMAGE);
     add_notices(json_key(out, "warnings"), notices, NOTICE_WARNING);
-    print_object(out);
+    print_json_object(out);
 }
 
 void print_json_error(const Error *err)
@@ -42,6 +42,6 @@ void print_json_error(const Error *err)
     json_untrusted(json_key(&out, "message"), str_of(err->message));
     json_close(&out, '}');
 
-    print_object(&out);
+    print_json_object(&out);
     buffer_free(&out);
 }

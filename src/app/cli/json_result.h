@@ -8,3 +8,6 @@ void print_json_result(Buffer *out, Notices *notices);
 
 /* Prints {"error": {"code": N, "message": "..."}}. */
 void print_json_error(const Error *err);
+
+/* Closes the object as it is, and prints it. */
+void print_json_object(Buffer *out);

@@ -143,7 +143,10 @@ int main(int count, char **args)
     if (!ok)
         report_failure(&invocation, &err);
 
-    Status status = !ok ? err.status : invocation.notices.damage_count ? STATUS_PARTIAL : STATUS_DONE;
+    Status status = !ok                               ? err.status
+                    : invocation.outcome              ? invocation.outcome
+                    : invocation.notices.damage_count ? STATUS_PARTIAL
+                                                      : STATUS_DONE;
     notices_free(&invocation.notices);
     return (int)status;
 }

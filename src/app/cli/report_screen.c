@@ -127,7 +127,7 @@ static void print_one_device(Screen *screen, const DeviceSummary *device)
     print_heading(screen, text_of(screen, device->name),
                   arena_printf(&screen->arena, "%s%s%s, %s", device_label(screen, device), *host ? " on " : "", host,
                                counted(screen, device->op_count, "operator run")));
-    if (!device->op_count)
+    if (!device->op_count && !device->steps.count)
         return;
 
     TimeShares time = typical_time(device);
@@ -249,7 +249,7 @@ void report_screen(Buffer *out, const Summary *summary, size_t top, bool partial
         print_devices(&screen);
 
     if (!summary->ops.groups.count)
-        print_heading(&screen, "No operator ran on a device", "");
+        print_heading(&screen, "The profile lists no operator on a device", "");
     else if (top)
         print_operators(&screen, top);
 

@@ -154,3 +154,20 @@ void database_write(const DatabaseTables *tables, Output *output)
     }
     sqlite_end(&file);
 }
+
+Output *database_output(Outputs *outputs, const char *folder, const char *name)
+{
+    static const char *const journals[] = {"-journal", "-wal", "-shm"};
+    Output *output = outputs_add(outputs, folder, name);
+    for (size_t i = 0; i < COUNT_OF(journals); i++)
+        outputs_mark_obsolete(outputs, output->path, journals[i]);
+    return output;
+}
+
+Cell cell_digits(uint64_t value)
+{
+    static _Thread_local char texts[4][NUMBER_ROOM];
+    static _Thread_local unsigned turn;
+    char *text = texts[turn++ % COUNT_OF(texts)];
+    return cell_str((Str){text, (size_t)(put_uint(text, value) - text)});
+}

@@ -67,7 +67,7 @@ static void prepare_result(void *context, size_t index)
             table_expect(&entry->table);
     } else if (result->format == FORMAT_TIMELINE) {
         prepared->trace.arena = &prepared->arena;
-        msprof_timeline(view, result->tracks & job->tracks, &prepared->trace);
+        msprof_timeline(view, result->tracks & job->tracks, NULL, &prepared->trace);
     } else {
         prepared->table = result->make_table(view, &prepared->arena);
         table_expect(&prepared->table);
@@ -200,7 +200,7 @@ bool msprof_export(const char *capture_path, const char *destination, const Expo
 {
     Job job = {.options = options,
                .outputs = outputs,
-               .formats = options->formats,
+               .formats = options->formats ? options->formats : FORMAT_ALL,
                .tracks = TRACKS_ALL,
                .folder = destination};
     job.text_folder = path_join(&job.arena, destination, MSPROF_OUTPUT_FOLDER);

@@ -10,3 +10,7 @@ bool msprof_clear(const char *capture_path, Error *err);
 
 /* readme.c */
 extern const char msprof_readme[];
+
+/* The communication analysis, in place of the results above. */
+bool msprof_analyze(const char *capture_path, const char *destination, const ExportOptions *options, Outputs *outputs,
+                    Notices *notices, Error *err);

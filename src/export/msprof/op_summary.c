@@ -255,3 +255,10 @@ Table op_summary_table(const MsprofView *view, Arena *arena)
     return (Table){"op_summary", summary->columns.at, summary->columns.count, summary->entries.count, fill_row,
                    summary};
 }
+
+size_t op_summary_work(const Table *summary, size_t row)
+{
+    const OpSummary *source = summary->source;
+    const Entry *entry = &source->entries.at[row];
+    return entry->row + (entry->is_collective ? source->capture->tasks.count : 0);
+}

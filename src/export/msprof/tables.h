@@ -1,21 +1,8 @@
 /* tables.h: msprof's summaries and database tables. Each lives in `arena` and reads the capture as it is written. */
 #pragma once
-#include "analysis/intervals.h"
 #include "base/number.h"
 #include "import/msprof/msprof.h"
 #include "table/table.h"
-
-/* One span of the Overlap Analysis tracks. */
-typedef struct {
-    Interval time_ns;
-    uint16_t device;
-    uint8_t part; /* TIME_COMPUTE to TIME_IDLE, which are also msprof's numbers for them. */
-} OverlapSpan;
-
-typedef VEC(OverlapSpan) OverlapSpans;
-
-/* By device, then part, then time. */
-OverlapSpans msprof_overlap(const Msprof *capture, Arena *arena);
 
 /* A capture, and what its outputs share. */
 typedef struct {
@@ -30,6 +17,9 @@ typedef Table TableMaker(const MsprofView *view, Arena *arena);
 TableMaker op_summary_table, task_time_table, op_statistic_table, api_statistic_table, communication_statistic_table;
 TableMaker step_trace_table, fusion_op_table, user_range_table, memory_table, module_memory_table;
 
+/* The piece of work that a row of op_summary is about. */
+size_t op_summary_work(const Table *summary, size_t row);
+
 typedef struct {
     Table table;
     const char *index_name, *index_columns; /* Or NULL. */
@@ -40,6 +30,12 @@ typedef VEC(DatabaseTable) DatabaseTables;
 /* Every table of msprof_*.db that has rows. */
 DatabaseTables msprof_database_tables(const MsprofView *view, Arena *arena);
 void database_write(const DatabaseTables *tables, Output *output);
+
+/* For a database that may replace another, whose journals SQLite would otherwise apply to the new one. */
+Output *database_output(Outputs *outputs, const char *folder, const char *name);
+
+/* A number for a TEXT column. It lasts until the thread has made four more. */
+Cell cell_digits(uint64_t value);
 
 /* ---- Cells as msprof spells them ---- */
 

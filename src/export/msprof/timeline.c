@@ -27,12 +27,13 @@ static const char other_keys[] = " acc_pmu ddr stars_chip_trans hbm ccu hccs os_
                                  "memory_usage cpu_usage pcie sio stars_soc llc nic roce qos biu_perf ub block_detail "
                                  "dpu fusion_task ";
 
-void msprof_timeline(const MsprofView *view, unsigned tracks, Trace *trace)
+void msprof_timeline(const MsprofView *view, unsigned tracks, const WorkAnnotator *annotator, Trace *trace)
 {
-    Timeline timeline = {.view = view, .capture = view->capture, .trace = trace};
+    Timeline *timeline = ARENA_NEW(trace->arena, Timeline);
+    *timeline = (Timeline){view, view->capture, trace, .annotator = annotator ? *annotator : (WorkAnnotator){0}};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         if (tracks & groups[i].tracks)
-            groups[i].add(&timeline);
+            groups[i].add(timeline);
 }
 
 static bool choose_tracks(const Json *entry, unsigned *tracks, Arena *arena)

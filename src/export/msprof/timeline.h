@@ -17,8 +17,16 @@ typedef enum {
     TRACKS_ALL = (1 << 9) - 1,
 } Tracks;
 
-/* Adds the chosen groups to `trace`. The view must outlive it. */
-void msprof_timeline(const MsprofView *view, unsigned tracks, Trace *trace);
+/* What a framework adds to each piece of work: events after its slice, and optionally arguments within it. */
+typedef struct {
+    void (*write)(const void *source, size_t work, TraceLane lane, int64_t start_ns, Buffer *out);
+    const void *source;
+    void (*write_args)(const void *source, size_t work, Buffer *out);
+    void (*write_range_args)(const void *source, size_t user_range, Buffer *out);
+} WorkAnnotator;
+
+/* Adds the chosen groups to `trace`. The view must outlive it. The annotator may be NULL. */
+void msprof_timeline(const MsprofView *view, unsigned tracks, const WorkAnnotator *annotator, Trace *trace);
 
 /* Reads the choice from a file such as {"json_process": {"ascend": true, "cann": true}}. */
 bool msprof_read_track_choice(const char *path, unsigned *tracks, Notices *notices, Error *err);
@@ -40,8 +48,21 @@ typedef struct {
     const MsprofView *view;
     const Msprof *capture;
     Trace *trace;
+    WorkAnnotator annotator;
     Map named; /* Processes and threads that have their metadata. */
 } Timeline;
+
+/* Ends the slice of a piece of work, whose arguments are open. */
+static inline void timeline_end_work(const Timeline *timeline, size_t work, TraceLane lane, int64_t start_ns,
+                                     Buffer *out)
+{
+    const WorkAnnotator *annotator = &timeline->annotator;
+    if (annotator->write_args)
+        annotator->write_args(annotator->source, work, out);
+    trace_end_args(out);
+    if (annotator->write)
+        annotator->write(annotator->source, work, lane, start_ns, out);
+}
 
 static inline TraceLane host_lane(const Msprof *capture, Layer layer, uint32_t thread)
 {

@@ -11,6 +11,7 @@ typedef struct {
 } Group;
 
 typedef struct {
+    const Timeline *timeline;
     const Msprof *capture;
     Map numbers;
     VEC(Group) groups;
@@ -82,7 +83,7 @@ static void write_collective(const void *source, size_t row, Buffer *out)
     json_uint(json_key(out, "count"), call->count);
     json_string(json_key(out, "relay"), str_of(call->relay == 1 ? "yes" : "no"));
     json_string(json_key(out, "retry"), str_of(call->retry == 1 ? "yes" : "no"));
-    trace_end_args(out);
+    timeline_end_work(groups->timeline, capture->tasks.count + row, lane, run->start_ns, out);
     timeline_launch_flow(out, lane, FLOW_END, call->connection, run->start_ns);
 }
 
@@ -120,7 +121,7 @@ void timeline_add_collectives(Timeline *timeline)
 {
     const Msprof *capture = timeline->capture;
     Groups *groups = ARENA_NEW(timeline->trace->arena, Groups);
-    groups->capture = capture;
+    *groups = (Groups){.timeline = timeline, .capture = capture};
     lay_out_groups(groups, timeline);
 
     FOR_EACH (task, &capture->collective_tasks) {

@@ -10,18 +10,18 @@ static void write_copy_args(const Task *task, const Copy *copy, Buffer *out)
 
 static void write_task(const void *source, size_t row, Buffer *out)
 {
-    const Msprof *capture = source;
+    const Timeline *timeline = source;
+    const Msprof *capture = timeline->capture;
     const Task *task = &capture->tasks.at[row];
     if (task->has_subtasks)
         return;
 
     const Launch *launch = task_launch(capture, task);
-    const Operator *op = launch_operator(capture, launch);
     TraceLane lane = device_lane(capture, LAYER_HARDWARE, launch->device, launch->stream);
     bool shows_engine = launch->type == WORD_MEMCPY_ASYNC && chip_has_two_units(capture->chip);
     StrId type = shows_engine ? task->device_type : task_shown_type(capture, task);
 
-    trace_slice(out, lane, msprof_text(capture, op ? op->name : task_type(launch, task)), task->start_ns,
+    trace_slice(out, lane, msprof_text(capture, msprof_work_name(capture, row)), task->start_ns,
                 task->end_ns - task->start_ns);
     trace_args(out);
     json_int(json_key(out, "Model Id"), launch->model);
@@ -33,7 +33,7 @@ static void write_task(const void *source, size_t row, Buffer *out)
     json_uint(json_key(out, "connection_id"), (uint64_t)launch_connection(launch));
     if (launch->copy != NONE)
         write_copy_args(task, &capture->copies.at[launch->copy], out);
-    trace_end_args(out);
+    timeline_end_work(timeline, row, lane, task->start_ns, out);
 
     if (launch->ends_flow)
         timeline_launch_flow(out, lane, FLOW_END, launch->connection, task->start_ns);
@@ -51,7 +51,7 @@ void timeline_add_tasks(Timeline *timeline)
                                  "Stream %d", launch->stream);
         previous = launch;
     }
-    trace_add_section(timeline->trace, write_task, capture, capture->tasks.count);
+    trace_add_section(timeline->trace, write_task, timeline, capture->tasks.count);
 }
 
 static void write_frequency(const void *source, size_t row, Buffer *out)

@@ -52,7 +52,8 @@ static void write_mark_flow(Buffer *out, TraceLane lane, FlowPhase phase, uint64
 
 static void write_user_range(const void *source, size_t row, Buffer *out)
 {
-    const Msprof *capture = source;
+    const Timeline *timeline = source;
+    const Msprof *capture = timeline->capture;
     const UserRange *range = &capture->user_ranges.at[row];
     TraceLane lane = host_lane(capture, LAYER_USER, range->thread);
     bool plain = range->connection == USER_RANGE_NO_CONNECTION;
@@ -68,6 +69,8 @@ static void write_user_range(const void *source, size_t row, Buffer *out)
     json_string(json_key(out, "event_type"), str_of(code_name(user_event_names, range->event, "")));
     if (!plain)
         json_string(json_key(out, "domain"), msprof_text(capture, range->domain));
+    if (timeline->annotator.write_range_args)
+        timeline->annotator.write_range_args(timeline->annotator.source, row, out);
     trace_end_args(out);
 
     if (!plain)
@@ -80,7 +83,7 @@ void timeline_add_user_ranges(Timeline *timeline)
     FOR_EACH (range, &capture->user_ranges)
         timeline_name_thread(timeline, host_lane(capture, LAYER_USER, range->thread), "Thread %d",
                              (int32_t)range->thread);
-    trace_add_section(timeline->trace, write_user_range, capture, capture->user_ranges.count);
+    trace_add_section(timeline->trace, write_user_range, timeline, capture->user_ranges.count);
 }
 
 static void write_device_mark(const void *source, size_t row, Buffer *out)

@@ -210,11 +210,13 @@ void calls_publish(Host *host)
     }
 }
 
+bool call_name_is_event(Str name)
+{
+    return str_is(name, "aclrtRecordEvent") || str_is(name, "aclrtStreamWaitEvent");
+}
+
 bool call_is_event(Host *host, const RawCall *call)
 {
-    if (call->level != LEVEL_ACL)
-        return false;
-
-    Str name = msprof_text(host->capture, host_type_name(host, call->level, call->type));
-    return str_is(name, "aclrtRecordEvent") || str_is(name, "aclrtStreamWaitEvent");
+    return call->level == LEVEL_ACL &&
+           call_name_is_event(msprof_text(host->capture, host_type_name(host, call->level, call->type)));
 }

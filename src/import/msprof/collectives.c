@@ -4,13 +4,10 @@
 #include "base/text.h"
 #include "import/msprof/device.h"
 
-/* The tasks after a run of RDMA payloads that complete it: notifications, and a barrier unless point to point. */
-enum { CLOSING_TASKS = 4, CLOSING_TASKS_POINT_TO_POINT = 2 };
-
 typedef struct {
     Collective collective;
     uint32_t replay; /* From 1. */
-    StrId group, group_number;
+    StrId group, group_hash;
     const CollectiveTask *first_master, *last_master;
     uint32_t last_launch;
 } Building;
@@ -23,11 +20,9 @@ typedef struct {
     VEC(Building) runs;
 } Builder;
 
-/* Nanoseconds from the start of one task to the end of another. */
-static double span_ns(const CollectiveTask *first, const CollectiveTask *last)
+size_t rdma_closing_tasks(Str collective_name)
 {
-    return (double)(last->start_ns - first->start_ns) + (last->start_fraction_ns - first->start_fraction_ns) +
-           last->duration_ns;
+    return str_contains_any_case(collective_name, "send") || str_contains_any_case(collective_name, "receive") ? 2 : 4;
 }
 
 static double bandwidth(double bytes, double ns)
@@ -52,7 +47,7 @@ static void gather_tasks(Builder *builder)
         uint32_t run = map_number(&numbers, &builder->arena, key_of_pair(transfer->call, ++replays[row]));
         if (run == builder->runs.count)
             *VEC_ADD(&builder->arena, &builder->runs) = (Building){
-                {.call = transfer->call}, replays[row], transfer->group, transfer->group_number, NULL, NULL, 0};
+                {.call = transfer->call}, replays[row], transfer->group, transfer->group_hash, NULL, NULL, 0};
 
         *VEC_ADD(&builder->arena, &builder->tasks) =
             (CollectiveTask){task->start_ns,
@@ -76,7 +71,8 @@ static void extend_run(const Msprof *capture, Building *run, const CollectiveTas
 
     if (transfer->is_master && !run->first_master)
         run->first_master = run->last_master = task;
-    if (transfer->is_master && span_ns(run->first_master, task) > span_ns(run->first_master, run->last_master))
+    if (transfer->is_master && collective_tasks_span_ns(run->first_master, task) >
+                                   collective_tasks_span_ns(run->first_master, run->last_master))
         run->last_master = task;
 }
 
@@ -112,7 +108,8 @@ static void name_runs(Builder *builder)
         name.len = 0;
         buffer_str(&name, msprof_text(capture, capture->collective_calls.at[run->collective.call].name));
         buffer_char(&name, '_');
-        buffer_str(&name, msprof_text(capture, run->group_number));
+        Str hash = msprof_text(capture, run->group_hash);
+        buffer_str(&name, str_skip(hash, hash.len - MIN(hash.len, 3)));
         buffer_char(&name, '_');
         buffer_int(&name, numbers[run->collective.call]);
         buffer_char(&name, '_');
@@ -129,7 +126,6 @@ static void share_rdma_time(Builder *builder, const SortEntry *order, size_t cou
     const Msprof *capture = builder->capture;
     CollectiveTask *tasks = builder->tasks.at;
     Str name = msprof_text(capture, builder->runs.at[tasks[order[0].item].collective_id].collective.name);
-    bool point_to_point = str_contains_any_case(name, "send") || str_contains_any_case(name, "receive");
 
     for (size_t first = 0, end = 0; first < count; first = end = MAX(end, first + 1)) {
         double bytes = 0;
@@ -137,10 +133,10 @@ static void share_rdma_time(Builder *builder, const SortEntry *order, size_t cou
              end++)
             bytes += (double)collective_task_transfer(capture, &tasks[order[end].item])->bytes;
 
-        size_t closing = end - 1 + (point_to_point ? CLOSING_TASKS_POINT_TO_POINT : CLOSING_TASKS);
+        size_t closing = end - 1 + rdma_closing_tasks(name);
         for (size_t i = first; i < end && closing < count; i++)
             tasks[order[i].item].bandwidth =
-                bandwidth(bytes, span_ns(&tasks[order[first].item], &tasks[order[closing].item]));
+                bandwidth(bytes, collective_tasks_span_ns(&tasks[order[first].item], &tasks[order[closing].item]));
     }
 }
 
@@ -180,7 +176,7 @@ static void publish(Builder *builder)
         *collective = run->collective;
         collective->start_ns = run->first_master->start_ns;
         collective->end_ns = run->last_master->end_ns;
-        collective->duration_ns = span_ns(run->first_master, run->last_master);
+        collective->duration_ns = collective_tasks_span_ns(run->first_master, run->last_master);
         collective->id = first_id + (uint32_t)(run - builder->runs.at);
         collective->group = run->group;
         collective->device = (uint16_t)device->number;

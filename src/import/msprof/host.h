@@ -59,7 +59,7 @@ typedef struct {
     Notices *notices;
     Arena scratch;
 
-    Map hashes, types, group_numbers; /* To string ids. */
+    Map hashes, types, group_hashes; /* To string ids. */
     VEC(RawCall) calls;
     Map thread_numbers;
     VEC(HostThread) threads;

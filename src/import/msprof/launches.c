@@ -15,6 +15,13 @@ enum { MOST_LAUNCHES_PER_RECORD = 64, LAUNCHES_ALWAYS_ALLOWED = 1 << 22 };
 
 typedef VEC(TaskRecord) TaskRecords;
 
+bool task_type_spans_busy_time(Str type)
+{
+    bool runs_on_cores = str_starts_with(type, "KERNEL_") && !str_is(type, "KERNEL_AICPU");
+    return !runs_on_cores && !str_is(type, "FFTS_PLUS") && !str_is(type, "PROFILING_ENABLE") &&
+           !str_is(type, "PROFILING_DISABLE");
+}
+
 static TaskClass classify(const Msprof *capture, StrId name)
 {
     static const struct {
@@ -25,19 +32,18 @@ static TaskClass classify(const Msprof *capture, StrId name)
         {"KERNEL_AIVEC", {.core = CORE_VECTOR, .has_contexts = true}},
         {"KERNEL_MIX_AIC", {.core = CORE_MIX_CUBE, .has_contexts = true}},
         {"KERNEL_MIX_AIV", {.core = CORE_MIX_VECTOR, .has_contexts = true}},
-        {"KERNEL_AICPU", {.core = CORE_CPU, .spans_busy_time = true}},
+        {"KERNEL_AICPU", {.core = CORE_CPU}},
         {"FFTS_PLUS", {.core = NONE, .has_contexts = true}},
-        {"PROFILING_ENABLE", {.core = NONE}},
-        {"PROFILING_DISABLE", {.core = NONE}},
     };
 
     Str text = msprof_text(capture, name);
-    TaskClass class = {.core = NONE, .spans_busy_time = true};
+    TaskClass class = {.core = NONE};
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (str_is(text, known[i].name))
             class = known[i].class;
 
     class.name = name;
+    class.spans_busy_time = task_type_spans_busy_time(text);
     class.is_kernel = str_starts_with(text, "KERNEL") || str_is(text, "STARS_COMMON");
     return class;
 }

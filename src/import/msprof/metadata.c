@@ -22,7 +22,6 @@ typedef struct {
 typedef struct Metadata {
     const MsprofFolder *folder;
     const Json *info, *sample, *start, *end;
-    bool has_end_file;
     StartLog host_log, device_log;
     const struct Metadata *other; /* The host for a device, and the first device for the host. */
 } Metadata;
@@ -107,7 +106,6 @@ static Metadata read_folder(Reader *reader, const MsprofFolder *folder)
     metadata.sample = read_json(reader, "sample.json");
     metadata.start = read_json(reader, "start_info");
     metadata.end = read_json(reader, "end_info");
-    metadata.has_end_file = msprof_metadata_path(&reader->arena, folder, "end_info") != NULL;
     metadata.host_log = read_start_log(reader, "host_start.log");
     if (folder->device != MSPROF_HOST)
         metadata.device_log = read_start_log(reader, "dev_start.log");
@@ -253,6 +251,7 @@ static bool describe_host(Msprof *capture, const Metadata *host, Error *err)
         return error_set(err, STATUS_INVALID, "%s: no info.json tells the chip (platform_version)", path);
 
     capture->chip = (int)chip;
+    capture->chip_name = intern_text(&capture->strings, code_name(chip_names, (uint32_t)chip, ""));
     if (!chip_is_supported(capture->chip))
         return error_set(err, STATUS_INVALID, "%s: the chip %s (platform_version %d in info.json) is not supported",
                          path, code_name(chip_names, (uint32_t)chip, "of this capture"), capture->chip);
@@ -260,6 +259,7 @@ static bool describe_host(Msprof *capture, const Metadata *host, Error *err)
     if (!read_host_clock(host, &capture->host_clock, &capture->start_ns))
         return error_set(err, STATUS_INVALID,
                          "%s: records cannot be timed without start_info, host_start.log and info.json", path);
+    capture->host_clock_read_ns = (int64_t)(host->host_log.known ? host : host->other)->host_log.monotonic_ns;
     if (!read_end(host, capture->start_ns, &capture->end_ns))
         read_end(host->other, capture->start_ns, &capture->end_ns);
 
@@ -278,12 +278,10 @@ bool metadata_read(Msprof *capture, DecodeSettings *settings, Notices *notices, 
     Reader reader = {.notices = notices};
     Metadata host = read_folder(&reader, &layout->host);
     Metadata *devices = ARENA_ARRAY(&reader.arena, Metadata, layout->devices.count);
-    capture->stopped = layout->devices.count || host.has_end_file;
 
     for (size_t i = 0; i < layout->devices.count; i++) {
         devices[i] = read_folder(&reader, &layout->devices.at[i]);
         devices[i].other = &host;
-        capture->stopped &= devices[i].has_end_file;
     }
     host.other = layout->devices.count ? &devices[0] : &host;
 

@@ -139,12 +139,7 @@ static void add_metric(Builder *builder, Metric metric, const char *name, const 
     metric.unit = builder->choice->unit;
     metric.name = arena_printf(builder->arena, "%s%s%s", builder->prefix, name, suffix);
 
-    const char *measure = metric_is_time(&metric)                 ? "(us)"
-                          : metric.form == METRIC_BANDWIDTH       ? "(GB/s)"
-                          : str_ends_with(str_of(name), "_datas") ? "(KB)"
-                                                                  : "";
-    if (!metric.label)
-        metric.label = arena_printf(builder->arena, "%s%s", metric.name, measure);
+    metric.label = metric_label(builder->arena, str_of(metric.name));
     *VEC_ADD(builder->arena, builder->metrics) = metric;
 }
 
@@ -198,8 +193,7 @@ void metrics_add(Metrics *metrics, Arena *arena, const MetricChoice *choice)
     for (Str rest = choice->events; rest.len && builder.event_count < COUNTER_SLOTS;)
         builder.events[builder.event_count++] = strtoul(arena_copy(arena, str_split(&rest, ',')), NULL, 16);
 
-    const char *time_label = is_vector ? "aiv_time(us)" : "aicore_time(us)";
-    add_metric(&builder, (Metric){.label = time_label, .form = METRIC_TOTAL_TIME, .applies = true}, "total_time", "");
+    add_metric(&builder, (Metric){.form = METRIC_TOTAL_TIME, .applies = true}, "total_time", "");
     add_metric(&builder, (Metric){.form = METRIC_CYCLES, .applies = true}, "total_cycles", "");
 
     size_t before = metrics->count;
@@ -217,4 +211,32 @@ int metrics_find(const Metrics *metrics, const char *name)
         if (strcmp(metrics->at[i].name, name) == 0)
             return (int)i;
     return -1;
+}
+
+const char *metric_label(Arena *arena, Str name)
+{
+    if (str_ends_with(name, "total_time"))
+        return str_starts_with(name, "aiv_") ? "aiv_time(us)" : "aicore_time(us)";
+
+    const char *unit = str_ends_with(name, "_time")    ? "(us)"
+                       : str_find(name, "_bw")         ? "(GB/s)"
+                       : str_ends_with(name, "_datas") ? "(KB)"
+                                                       : "";
+    return arena_printf(arena, "%.*s%s", STR_ARGS(name), unit);
+}
+
+bool metric_name_applies(Str name)
+{
+    Unit unit = str_starts_with(name, "aiv_") ? UNIT_VECTOR : UNIT_CUBE;
+    if (!str_cut_prefix(&name, "aiv_") && !str_cut_prefix(&name, "aic_"))
+        return true;
+
+    Str stem = name;
+    if (!str_cut_suffix(&stem, "_time"))
+        str_cut_suffix(&stem, "_ratio");
+
+    for (const Formula *formula = formulas; formula < formulas + COUNT_OF(formulas); formula++)
+        if (str_is(formula->form == METRIC_TIME ? stem : name, formula->name))
+            return formula->units >> unit & 1;
+    return true;
 }

@@ -49,6 +49,12 @@ typedef struct {
 /* Appends the unit's time and cycles, then its set's metrics. An unknown set gives the plain counters. */
 void metrics_add(Metrics *metrics, Arena *arena, const MetricChoice *choice);
 
+/* What CSV files call the metric of this name. */
+const char *metric_label(Arena *arena, Str name);
+
+/* False for a name such as aiv_mac_ratio, which the database has although that kind of core has no such part. */
+bool metric_name_applies(Str name);
+
 /* The position of the metric of this name, or -1. */
 int metrics_find(const Metrics *metrics, const char *name);
 

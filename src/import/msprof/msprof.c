@@ -12,7 +12,7 @@ typedef struct {
     DeviceLog *logs; /* One for each device. */
 } Job;
 
-static void init_capture(Msprof *capture)
+void msprof_init(Msprof *capture)
 {
     static const char *const words[WORD_COUNT] = {
         [WORD_NA] = "N/A",
@@ -31,6 +31,8 @@ static void init_capture(Msprof *capture)
     interner_init(&capture->strings, &capture->arena);
     for (size_t word = WORD_NA; word < WORD_COUNT; word++)
         intern_text(&capture->strings, words[word]);
+    capture->rank = -1;
+    capture->layout.path = "";
     *VEC_ADD(&capture->arena, &capture->unit_counters) = (UnitCounters){0};
 }
 
@@ -155,7 +157,7 @@ static void report_missing_sides(Job *job)
 bool msprof_read(Msprof *capture, const char *path, const MsprofOptions *options, Notices *notices, Error *err)
 {
     Job job = {.capture = capture, .notices = notices};
-    init_capture(capture);
+    msprof_init(capture);
     if (!msprof_list(&capture->arena, path, &capture->layout, err) ||
         !metadata_read(capture, &job.settings, notices, err))
         return false;

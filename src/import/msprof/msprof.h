@@ -10,6 +10,7 @@
 #include "import/msprof/clock.h"
 #include "import/msprof/codes.h"
 #include "import/msprof/metrics.h"
+#include "model/intervals.h"
 #include "model/profile.h"
 
 /* No model, no context, or no row. */
@@ -97,6 +98,12 @@ typedef struct {
 } TaskCounters;
 
 typedef struct {
+    double value;
+    uint32_t task;
+    StrId label;
+} StoredMetric;
+
+typedef struct {
     uint64_t bytes;
     uint32_t launch;
     uint16_t direction;
@@ -107,7 +114,7 @@ typedef struct {
     uint64_t count;
     uint32_t connection, model;
     StrId name, type, algorithm;
-    StrId group, group_number;
+    StrId group, group_hash;
     uint16_t data_type;
     int8_t relay, retry;
 } CollectiveCall;
@@ -117,7 +124,7 @@ typedef struct {
     uint64_t bytes, notify_id;
     double estimated_us;
     uint32_t call; /* A row of `collective_calls`. */
-    StrId name, group, group_number;
+    StrId name, group, group_hash;
     uint32_t local_rank, remote_rank, rank_count;
     int32_t plane; /* -1 when the host did not describe it. */
     uint16_t data_type, link, transport, rdma;
@@ -220,13 +227,14 @@ typedef struct {
     bool level_zero;    /* Operators have only names. */
     bool has_batches;   /* Flips tell apart the tasks that share an id. */
     bool attached_late; /* Profiling joined a running process. */
-    bool stopped;       /* Collection ended normally on every device. */
     uint32_t pid;
-    StrId process_name, host_name, host_uid;
+    StrId chip_name, process_name, host_name, host_uid;
     int64_t rank; /* Or -1. */
     Clock host_clock;
+    int64_t host_clock_read_ns; /* Its monotonic time as it was read, before the correction for the reading's delay. */
     int64_t start_ns, end_ns;
 
+    int64_t usual_device;      /* For stored rows that name none. */
     VEC(AscendDevice) devices; /* By number. */
     VEC(Call) calls;           /* By start. */
     VEC(Tensors) tensors;
@@ -236,6 +244,7 @@ typedef struct {
     Metrics metrics;
     VEC(TaskCounters) counters;
     VEC(UnitCounters) unit_counters;
+    VEC(StoredMetric) stored_metrics; /* Instead of the above, in a capture that is read from its results. */
     VEC(Copy) copies;
     VEC(CollectiveCall) collective_calls;
     VEC(Transfer) transfers;
@@ -262,6 +271,36 @@ typedef struct {
 bool msprof_read(Msprof *capture, const char *path, const MsprofOptions *options, Notices *notices, Error *err);
 void msprof_free(Msprof *capture);
 
+/* A capture that holds nothing. The same rules apply. */
+void msprof_init(Msprof *capture);
+
+/* Where a device's time goes, as msprof's Overlap Analysis tracks show it. */
+typedef struct {
+    Interval time_ns;
+    uint16_t device;
+    uint8_t part; /* TIME_COMPUTE to TIME_IDLE, which are also msprof's numbers for them. */
+} OverlapSpan;
+
+typedef VEC(OverlapSpan) OverlapSpans;
+
+/* By device, then part, then time. */
+OverlapSpans msprof_overlap(const Msprof *capture, Arena *arena);
+
+/* A piece of work is a task or a collective. They are numbered together, tasks first. */
+static inline size_t msprof_work_count(const Msprof *capture)
+{
+    return capture->tasks.count + capture->collectives.count;
+}
+
+static inline Interval msprof_work_time(const Msprof *capture, size_t work)
+{
+    if (work < capture->tasks.count)
+        return (Interval){capture->tasks.at[work].start_ns, capture->tasks.at[work].end_ns};
+
+    const Collective *run = &capture->collectives.at[work - capture->tasks.count];
+    return (Interval){run->start_ns, run->end_ns};
+}
+
 /* Makes `part` a view of one iteration, with its own rows in `arena`. Model NONE means a framework's step. */
 bool msprof_select_iteration(const Msprof *capture, uint32_t model, uint32_t iteration, uint32_t count, Arena *arena,
                              Msprof *part, Error *err);
@@ -269,8 +308,8 @@ bool msprof_select_iteration(const Msprof *capture, uint32_t model, uint32_t ite
 /* The row of the call with this connection number, or NONE. */
 uint32_t msprof_find_call(const Msprof *capture, uint32_t connection);
 
-/* Adds the capture to `profile`. */
-void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile);
+/* Adds the capture to `profile`. Unless it is NULL, `op_of_work` gets each piece's row of `ops`, or NO_ROW. */
+void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile, uint32_t *op_of_work);
 
 static inline Str msprof_text(const Msprof *capture, StrId id)
 {
@@ -344,3 +383,28 @@ static inline StrId msprof_model_name(const Msprof *capture, uint32_t model)
 
 /* The low 16 bits are the blocks, and the high ones the ratio of the other unit's blocks to them. */
 void operator_set_blocks(Operator *op, uint32_t blocks_and_ratio);
+
+/* What the names of tasks, calls and operators imply. */
+bool task_type_spans_busy_time(Str type);
+bool call_name_is_event(Str name);
+void operator_note_name(Operator *op, Str name);
+
+/* How many tasks after a run of RDMA payloads complete it: notifications, and a barrier unless point to point. */
+size_t rdma_closing_tasks(Str collective_name);
+
+/* From the start of one task to the end of another. */
+static inline double collective_tasks_span_ns(const CollectiveTask *first, const CollectiveTask *last)
+{
+    return (double)(last->start_ns - first->start_ns) + (last->start_fraction_ns - first->start_fraction_ns) +
+           last->duration_ns;
+}
+
+/* As the timeline shows it. */
+static inline StrId msprof_work_name(const Msprof *capture, size_t work)
+{
+    if (work >= capture->tasks.count)
+        return capture->collectives.at[work - capture->tasks.count].name;
+
+    const Launch *launch = task_launch(capture, &capture->tasks.at[work]);
+    return launch->op != NONE ? launch_operator(capture, launch)->name : task_type(launch, &capture->tasks.at[work]);
+}

@@ -45,15 +45,11 @@ static void read_contexts(Host *host, const uint8_t *record, bool aging, Note *n
         *VEC_ADD(&host->scratch, &host->contexts) = load_u32(record + 36 + 4 * i);
 }
 
-/* A collective's name holds the last three digits of its group's hash. */
-static StrId group_number(Host *host, uint64_t hash)
+static StrId group_hash(Host *host, uint64_t hash)
 {
-    uint32_t *known = map_at(&host->group_numbers, &host->scratch, hash);
-    if (!*known) {
-        Str digits = msprof_text(host->capture, intern_number(&host->capture->strings, hash));
-        *known =
-            intern(&host->capture->strings, (Str){digits.at + digits.len - MIN(digits.len, 3), MIN(digits.len, 3)});
-    }
+    uint32_t *known = map_at(&host->group_hashes, &host->scratch, hash);
+    if (!*known)
+        *known = intern_number(&host->capture->strings, hash);
     return *known;
 }
 
@@ -65,7 +61,7 @@ static void read_collective(Host *host, const uint8_t *record, bool aging, Note 
         .count = load_u64(record + 34),
         .algorithm = host_hashed_text(host, load_u64(record + 26)),
         .group = host_hashed_text(host, load_u64(record + 42)),
-        .group_number = group_number(host, load_u64(record + 42)),
+        .group_hash = group_hash(host, load_u64(record + 42)),
         .data_type = record[25],
         .relay = (int8_t)(record[24] & 1),
         .retry = (int8_t)(record[24] >> 1 & 1),
@@ -89,7 +85,7 @@ static void read_transfer(Host *host, const uint8_t *record, bool aging, Note *n
         .estimated_us = load_f64(record + 88),
         .name = note->name,
         .group = host_hashed_text(host, load_u64(record + 40)),
-        .group_number = group_number(host, load_u64(record + 40)),
+        .group_hash = group_hash(host, load_u64(record + 40)),
         .local_rank = load_u32(record + 48),
         .remote_rank = load_u32(record + 52),
         .rank_count = load_u32(record + 56),

@@ -27,8 +27,7 @@ static uint32_t add_operator(Launching *launching, Operator op)
     Str name = msprof_text(capture, op.name);
 
     op.core_name = op.core == NONE ? WORD_NA : core_name(launching, op.core);
-    op.drives_collective_on_cpu = str_ends_with(name, "AicpuKernel");
-    op.drives_collective_on_vector = str_ends_with(name, "AivKernel");
+    operator_note_name(&op, name);
     if (launching->record->blocks != NONE)
         operator_set_blocks(&op, launching->record->blocks);
 
@@ -185,4 +184,10 @@ void launch_node_operators(Launching *launching)
         launched_whole |= launch_operator_contexts(launching, notes);
     if (!launched_whole)
         launching_add(launching, NONE, NONE);
+}
+
+void operator_note_name(Operator *op, Str name)
+{
+    op->drives_collective_on_cpu = str_ends_with(name, "AicpuKernel");
+    op->drives_collective_on_vector = str_ends_with(name, "AivKernel");
 }

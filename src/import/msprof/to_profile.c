@@ -10,6 +10,7 @@ typedef struct {
     uint32_t capture_row, first_device, first_call_slice;
     StrId *strings; /* For each of the capture's, the profile's plus one. */
     StrId *metric_names;
+    uint32_t *op_of_work;
     Map tracks, shapes, scopes;
 } Filler;
 
@@ -28,8 +29,10 @@ static StrId shapes_of(Filler *filler, StrId id)
 {
     uint32_t *known = map_at(&filler->shapes, &filler->scratch, id);
     if (!*known && id != WORD_NA) {
-        Str quoted = msprof_text(filler->capture, id);
-        *known = intern(&filler->profile->strings, (Str){quoted.at + 1, quoted.len - 2});
+        Str text = msprof_text(filler->capture, id);
+        str_cut_prefix(&text, "\"");
+        str_cut_suffix(&text, "\"");
+        *known = intern(&filler->profile->strings, text);
     }
     return *known;
 }
@@ -160,6 +163,24 @@ static void describe_operator(Filler *filler, const Operator *source, Op *op)
     op->output_types = text_of(filler, tensors->outputs[TENSOR_TYPES]);
 }
 
+static void add_metric(Filler *filler, OpMetric metric, bool is_work)
+{
+    PROFILE_ADD(filler->profile, op_metrics, metric);
+    int64_t *flops = &filler->profile->ops.at[metric.op].flops;
+    if (is_work && metric.value >= 0)
+        *flops = MIN(MAX(*flops, 0), INT64_MAX / 2) + (int64_t)MIN(metric.value, 1e18);
+}
+
+static void add_stored_metrics(Filler *filler)
+{
+    FOR_EACH (metric, &filler->capture->stored_metrics) {
+        uint32_t op = filler->op_of_work[metric->task];
+        if (op != NO_ROW)
+            add_metric(filler, (OpMetric){op, text_of(filler, metric->label), metric->value},
+                       str_ends_with(msprof_text(filler->capture, metric->label), "_fops"));
+    }
+}
+
 /* Only the units that did some of the work. */
 static void add_metrics(Filler *filler, uint32_t op, const TaskCounters *counters)
 {
@@ -169,12 +190,8 @@ static void add_metrics(Filler *filler, uint32_t op, const TaskCounters *counter
         if (!metric->applies || metric->unmeasured || !counters->units[metric->unit])
             continue;
 
-        double value = counter_metric(capture, counters, metric);
-        PROFILE_ADD(filler->profile, op_metrics, (OpMetric){op, filler->metric_names[i], value});
-        if (metric->form == METRIC_WORK) {
-            int64_t *flops = &filler->profile->ops.at[op].flops;
-            *flops = MAX(*flops, 0) + (int64_t)MIN(value, 1e18);
-        }
+        add_metric(filler, (OpMetric){op, filler->metric_names[i], counter_metric(capture, counters, metric)},
+                   metric->form == METRIC_WORK);
     }
 }
 
@@ -207,7 +224,7 @@ static void add_task(Filler *filler, uint32_t device, const Task *task)
     if (source)
         describe_operator(filler, source, &op);
 
-    uint32_t row = add_op(filler, op, track, launch->connection);
+    uint32_t row = filler->op_of_work[task - capture->tasks.at] = add_op(filler, op, track, launch->connection);
     if (task->counters != NONE)
         add_metrics(filler, row, &capture->counters.at[task->counters]);
 }
@@ -237,7 +254,8 @@ static void add_collective(Filler *filler, const Collective *collective)
 
     Str group = op.group ? profile_text(filler->profile, op.group) : str_of("Communication");
     uint32_t track = filler->with_timeline ? track_for(filler, op.device, KIND_COMMUNICATION, op.group, group) : NO_ROW;
-    add_op(filler, op, track, call->connection);
+    size_t work = filler->capture->tasks.count + (size_t)(collective - filler->capture->collectives.at);
+    filler->op_of_work[work] = add_op(filler, op, track, call->connection);
 }
 
 /* A framework's steps hold those of the graphs that it runs, so they alone count when there are any. */
@@ -253,8 +271,8 @@ static void add_steps(Filler *filler)
         if (!name && !iteration->from_framework)
             name = word(filler, arena_printf(&filler->scratch, "model %u", iteration->model));
 
-        Step step = {time_of(filler, iteration->start_ns), time_of(filler, iteration->end_ns), iteration->number,
-                     device_row(filler, iteration->device), name};
+        Step step = step_of_operators(time_of(filler, iteration->start_ns), time_of(filler, iteration->end_ns),
+                                      iteration->number, device_row(filler, iteration->device), name);
         if (iteration->from_framework == has_framework_steps)
             PROFILE_ADD(filler->profile, steps, step);
     }
@@ -306,17 +324,22 @@ static void add_capture(Filler *filler)
     filler->capture_row = PROFILE_ADD(profile, captures, row);
     filler->first_device = (uint32_t)profile->devices.count;
 
-    StrId name = word(filler, code_name(chip_names, (uint32_t)capture->chip, "Ascend")),
-          vendor = word(filler, "Huawei");
+    StrId name = capture->chip_name ? text_of(filler, capture->chip_name) : word(filler, "Ascend");
+    StrId vendor = word(filler, "Huawei");
     FOR_EACH (device, &capture->devices)
         PROFILE_ADD(profile, devices,
-                    (Device){filler->capture_row, name, vendor, device->number, device->cores[UNIT_CUBE]});
+                    (Device){filler->capture_row, name, vendor, device->number,
+                             device->cores[UNIT_CUBE] ? device->cores[UNIT_CUBE] : NO_VALUE});
 }
 
-void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile)
+void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile, uint32_t *op_of_work)
 {
     Filler filler = {.capture = capture, .profile = profile, .with_timeline = detail >= DETAIL_TIMELINE};
     filler.strings = ARENA_ARRAY(&filler.scratch, StrId, capture->strings.texts.count);
+    filler.op_of_work = op_of_work ? op_of_work : ARENA_ARRAY(&filler.scratch, uint32_t, msprof_work_count(capture));
+    for (size_t i = 0; i < msprof_work_count(capture); i++)
+        filler.op_of_work[i] = NO_ROW;
+
     filler.metric_names = ARENA_ARRAY(&filler.scratch, StrId, capture->metrics.count);
     for (size_t i = 0; i < capture->metrics.count; i++)
         filler.metric_names[i] = word(&filler, capture->metrics.at[i].label);
@@ -336,6 +359,7 @@ void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile)
     FOR_EACH (collective, &capture->collectives)
         add_collective(&filler, collective);
 
+    add_stored_metrics(&filler);
     add_steps(&filler);
     add_memory(&filler);
     arena_free(&filler.scratch);

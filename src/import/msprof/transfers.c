@@ -10,7 +10,7 @@ static const Transfer undescribed = {
     .estimated_us = -1,
     .name = WORD_NA,
     .group = WORD_NA,
-    .group_number = WORD_NA,
+    .group_hash = WORD_NA,
     .local_rank = NONE,
     .remote_rank = NONE,
     .plane = -1,
@@ -30,7 +30,7 @@ static CollectiveCall describe_collective(const Launching *launching)
     }
 
     CollectiveCall call = {.count = UINT64_MAX, .data_type = CODE_UNKNOWN, .relay = -1, .retry = -1};
-    call.algorithm = call.group = call.group_number = WORD_NA;
+    call.algorithm = call.group = call.group_hash = WORD_NA;
     if (info)
         call = host->collectives.at[info->collective];
 
@@ -66,7 +66,7 @@ static uint32_t add_transfer(Launching *launching, uint32_t description)
     transfer.is_master = str_is(msprof_text(capture, host_type_name(host, call->level, call->type)), "master");
     if (transfer.group == WORD_NA) {
         transfer.group = capture->collective_calls.at[transfer.call].group;
-        transfer.group_number = capture->collective_calls.at[transfer.call].group_number;
+        transfer.group_hash = capture->collective_calls.at[transfer.call].group_hash;
     }
 
     *VEC_ADD(&capture->arena, &capture->transfers) = transfer;

@@ -1,5 +1,5 @@
 /* The Overlap Analysis: when each device computes, communicates, or is free. */
-#include "export/msprof/tables.h"
+#include "import/msprof/msprof.h"
 
 static void add_device(const Msprof *capture, const AscendDevice *device, Arena *arena, OverlapSpans *spans)
 {

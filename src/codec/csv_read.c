@@ -1,0 +1,150 @@
+#include "codec/csv_read.h"
+
+#include "base/text.h"
+
+#define LONGEST_ROW (16 * MIB)
+
+static bool stop(CsvReader *csv, const char *problem)
+{
+    if (!csv->failed)
+        error_set(&csv->failure, STATUS_INVALID, "%s: row %zu: %s", csv->path, csv->row, problem);
+    csv->failed = true;
+    return false;
+}
+
+static bool toggles_quoting(const char *at, const char *end)
+{
+    bool odd = false;
+    for (; (at = memchr(at, '"', (size_t)(end - at))); at++)
+        odd = !odd;
+    return odd;
+}
+
+/* Brings the next row into view, and gives its length with its line end. It is 0 at the end of the file. */
+static size_t measure_row(CsvReader *csv)
+{
+    Window *window = &csv->window;
+    size_t length = 0;
+    bool quoted = false;
+
+    while (length <= LONGEST_ROW && window_need(window, length + 1)) {
+        const char *from = window->at + length, *line_end = memchr(from, '\n', (size_t)(window->end - from));
+        const char *to = line_end ? line_end + 1 : window->end;
+        quoted ^= toggles_quoting(from, to);
+        length = (size_t)(to - window->at);
+        if (line_end && !quoted)
+            return length;
+    }
+
+    if (window->input.problem || length > LONGEST_ROW || quoted)
+        return stop(csv, window->input.problem  ? window->input.problem
+                         : length > LONGEST_ROW ? "longer than 16 MiB, the limit for a row"
+                                                : "cut short inside quotes");
+    return length;
+}
+
+/* Removes the quotes in place, and returns where the text after them starts. */
+static char *unquote(char *at, const char *end, Str *text)
+{
+    char *to = at;
+    text->at = at;
+    for (at++; at < end && (*at != '"' || (at + 1 < end && at[1] == '"')); at += 1 + (*at == '"'))
+        *to++ = *at;
+
+    text->len = (size_t)(to - text->at);
+    return at;
+}
+
+/* Returns whether any cell has text. */
+static bool split_row(CsvReader *csv, char *at, const char *end)
+{
+    bool has_text = false;
+    for (csv->cells.count = 0; at <= end; at++) {
+        Str text = {at, 0};
+        bool quoted = at < end && *at == '"';
+        if (quoted)
+            at = unquote(at, end, &text);
+        while (at < end && *at != ',')
+            at++;
+
+        text = str_trim(quoted ? text : (Str){text.at, (size_t)(at - text.at)});
+        if (text.len > 1 && text.at[0] == '\'' && strchr("=+-@", text.at[1]))
+            text = str_skip(text, 1);
+        *VEC_ADD(&csv->arena, &csv->cells) = text;
+        has_text |= text.len > 0;
+    }
+    return has_text;
+}
+
+bool csv_next(CsvReader *csv)
+{
+    while (!csv->failed) {
+        csv->row++;
+        size_t length = measure_row(csv);
+        if (!length)
+            return false;
+
+        char *row = csv->window.at;
+        bool has_line_end = row[length - 1] == '\n';
+        csv->window.at += length;
+        if (split_row(csv, row, row + length - has_line_end))
+            return has_line_end || csv->cells.count >= csv->header.count || stop(csv, "cut short");
+    }
+    return false;
+}
+
+bool csv_open(CsvReader *csv, const char *path, Error *err)
+{
+    *csv = (CsvReader){.path = path};
+    if (!window_open(&csv->window, path, err))
+        return false;
+
+    window_need(&csv->window, 3);
+    Str start = {csv->window.at, window_size(&csv->window)};
+    csv->window.at += start.len - without_byte_order_mark(start).len;
+
+    if (!csv_next(csv))
+        stop(csv, "the file is empty");
+    for (size_t i = 0; !csv->failed && i < csv->cells.count; i++)
+        *VEC_ADD(&csv->arena, &csv->header) = (Str){arena_copy(&csv->arena, csv->cells.at[i]), csv->cells.at[i].len};
+    return true;
+}
+
+bool csv_close(CsvReader *csv, Error *err)
+{
+    if (csv->failed)
+        *err = csv->failure;
+    window_close(&csv->window);
+    arena_free(&csv->arena);
+    return !csv->failed;
+}
+
+int csv_column(const CsvReader *csv, const char *name)
+{
+    for (size_t i = 0; i < csv->header.count; i++)
+        if (str_is(csv->header.at[i], name))
+            return (int)i;
+    return CSV_NO_COLUMN;
+}
+
+int csv_needed_column(CsvReader *csv, const char *name)
+{
+    int column = csv_column(csv, name);
+    if (column == CSV_NO_COLUMN)
+        stop(csv,
+             arena_printf(&csv->arena,
+                          "no column \"%s\"; the file must be UTF-8 with commas, and start with its header", name));
+    return column;
+}
+
+bool csv_thousandths(CsvReader *csv, int column, int64_t *value)
+{
+    Str text = csv_cell(csv, column);
+    if (str_to_scaled(text, 3, value))
+        return true;
+
+    const char *hint = str_find(text, "E+") ? "; a spreadsheet has rounded it, so use the original file" : "";
+    text.len = MIN(text.len, 40);
+    return !csv->failed && stop(csv, arena_printf(&csv->arena, "\"%.*s\" in \"%s\" is not a plain decimal%s",
+                                                  STR_ARGS(text), csv->header.at[column].at, hint));
+}

@@ -1,0 +1,48 @@
+/* csv_read.h: the rows of a CSV file with a header, one at a time.
+ *
+ *     CsvReader csv;
+ *     if (csv_open(&csv, path, err)) {
+ *         int name = csv_column(&csv, "Name");
+ *         while (csv_next(&csv)) ... csv_cell(&csv, name) ...
+ *         ok = csv_close(&csv, err);
+ *     }
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "codec/window.h"
+
+enum { CSV_NO_COLUMN = -1 };
+
+typedef struct {
+    Arena arena;
+    Window window;
+    const char *path;
+    VEC(Str) header, cells;
+    size_t row; /* As a spreadsheet counts: the header is 1. */
+    bool failed;
+    Error failure;
+} CsvReader;
+
+/* Needs closing only if it succeeds. */
+bool csv_open(CsvReader *csv, const char *path, Error *err);
+
+/* False if reading stopped before the end. The rows up to there were whole. */
+bool csv_close(CsvReader *csv, Error *err);
+
+int csv_column(const CsvReader *csv, const char *name);
+
+/* The same, and it stops the reading when there is no such column. */
+int csv_needed_column(CsvReader *csv, const char *name);
+
+/* Passes over empty rows. */
+bool csv_next(CsvReader *csv);
+
+/* Without surrounding space or a formula's guard, and empty for no column. Valid until the next row. */
+static inline Str csv_cell(const CsvReader *csv, int column)
+{
+    return column >= 0 && (size_t)column < csv->cells.count ? csv->cells.at[column] : str_of("");
+}
+
+/* A plain decimal in thousandths. Anything else stops the reading and gives false. */
+bool csv_thousandths(CsvReader *csv, int column, int64_t *value);
