@@ -21,7 +21,7 @@ GENERATORS = ROOT / "tests" / "generators"
 CORPUS = Path(os.environ.get("ANYPROF_CORPUS", ROOT.parent / "shared" / "corpus"))
 WORK = ROOT / "build" / "bench"
 
-COLUMNS = ["case", "output MB", "export s", "RSS MB", "floor s", "x floor", "report s", "join s"]
+COLUMNS = ["case", "output MB", "export s", "RSS MB", "floor s", "x floor", "check s", "report s", "join s"]
 COLUMNS += ["peer s", "peer MB", "x faster"]
 
 Words = Sequence[str | Path]
@@ -42,12 +42,12 @@ class Case:
     peer: str | None = "msprof"
 
 
-def run(command: Words) -> Run:
+def run(command: Words, good_codes: Sequence[int] = (0,)) -> Run:
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in good_codes:
         sys.exit(f"{command} exited with {process.returncode}")
     return Run(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
 
@@ -76,12 +76,30 @@ def generated(script: str, flags: str) -> Callable[[Path], None]:
     return lambda target: generate(script, target, *flags.split())
 
 
+def linked_ranks(flags: str, count: int) -> Callable[[Path], None]:
+    """Ranks that share one rank's files, so that many cost little disk."""
+
+    def make(target: Path) -> None:
+        generate("synth_torch_npu.py", target, *flags.split())
+        (first,) = target.iterdir()
+        for rank in range(1, count):
+            shutil.copytree(first, target / f"rank{rank}_ascend_pt", copy_function=os.link)
+
+    return make
+
+
+TORCH_100K = "--steps 44 --layers 28 --level 1 --seed 1 --memory"
 CASES = [
     Case("msprof-small", copied("910b-torch-matmul-2026"), needs_corpus=True),
     Case("msprof-100k", tiled("910b-db-only-2026", 100_000), needs_corpus=True),
     Case("msprof-1m", tiled("910b-db-only-2026", 1_000_000), needs_corpus=True, peer=None),
     Case("msprof-100k-matmul", tiled("910b-torch-matmul-2026", 100_000), needs_corpus=True),
     Case("msprof-100k-graph", generated("synth_msprof.py", "--chip 4 --iterations 20000"), peer=None),
+    Case("torch-small", generated("synth_torch_npu.py", "--steps 3 --layers 2 --memory"), peer="torch_npu"),
+    Case("torch-100k", generated("synth_torch_npu.py", TORCH_100K), peer="torch_npu"),
+    Case("torch-100k-stacks", generated("synth_torch_npu.py", TORCH_100K + " --stacks"), peer=None),
+    Case("torch-16-ranks", linked_ranks(TORCH_100K, 16), peer=None),
+    Case("torch-1000-ranks", linked_ranks("--steps 2 --layers 1 --memory", 1000), peer=None),
 ]
 
 
@@ -110,13 +128,13 @@ def time_peer(command: str, source: Path) -> Run:
     copy = WORK / "peer" / source.name
     shutil.rmtree(copy.parent, ignore_errors=True)
     shutil.copytree(source, copy)
-    result = run(["sh", "-c", f'{command} "$1"', "peer", copy])
+    result = run(["sh", "-c", f'{command} "$1"', "peer", next(copy.glob("*_ascend_pt"), copy)])
     shutil.rmtree(copy.parent)
     return result
 
 
 def prepare(case: Case) -> Path:
-    source = WORK / f"PROF_{case.name}"
+    source = WORK / (f"PROF_{case.name}" if case.name.startswith("msprof") else case.name)
     if not source.exists():
         unfinished = WORK / "unfinished"
         shutil.rmtree(unfinished, ignore_errors=True)
@@ -135,10 +153,11 @@ def measure(case: Case, repeats: int, peer_command: str | None) -> list[str]:
         floors.append(write_floor(size))
 
     best = min(exports, key=lambda export: export.seconds)
+    check = min(run([PROGRAM, "check", source], good_codes=(0, 5)).seconds for _ in range(repeats))
     report = min(run([PROGRAM, "report", source]).seconds for _ in range(repeats))
     query = min(run([PROGRAM, "sql", source, OVERLAP_JOIN]).seconds for _ in range(repeats))
     cells = [case.name, f"{size / 1e6:.0f}", f"{best.seconds:.3f}", f"{best.megabytes:.0f}", f"{min(floors):.3f}"]
-    cells += [f"{best.seconds / min(floors):.1f}", f"{report:.3f}", f"{query:.3f}"]
+    cells += [f"{best.seconds / min(floors):.1f}", f"{check:.3f}", f"{report:.3f}", f"{query:.3f}"]
 
     if peer_command:
         peer = time_peer(peer_command, source)
@@ -155,6 +174,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help="any of " + ", ".join(case.name for case in CASES))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--msprof", metavar="COMMAND", help="exports the folder that is appended to it, with msprof")
+    parser.add_argument("--torch-npu", metavar="COMMAND", help="likewise, with torch_npu's analyse()")
     options = parser.parse_args()
     if unknown := set(options.cases) - {case.name for case in CASES}:
         parser.error(f"no case is named {', '.join(unknown)}")

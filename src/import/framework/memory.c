@@ -50,9 +50,9 @@ static bool add_record(void *context, Str record)
     return true;
 }
 
-void torch_read_memory(HostReader *reader)
+void torch_read_memory(HostReader *host)
 {
-    host_file_read(reader, TORCH_MEMORY, add_record, reader->capture);
+    host_file_read(host, TORCH_MEMORY, add_record, host->capture);
 }
 
 typedef struct {

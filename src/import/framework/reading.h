@@ -28,11 +28,11 @@ static inline int64_t field_i64(Str record, size_t at)
     return (int64_t)field_u64(record, at);
 }
 
-void torch_read_operators(HostReader *reader);
-void torch_read_queue(HostReader *reader);
-void torch_read_python(HostReader *reader);
-void torch_read_memory(HostReader *reader);
-void mindspore_read(HostReader *reader);
+void torch_read_operators(HostReader *host);
+void torch_read_queue(HostReader *host);
+void torch_read_python(HostReader *host);
+void torch_read_memory(HostReader *host);
+void mindspore_read(HostReader *host);
 
 /* Where CANN gives the capture no start and end, the operators do. */
 void framework_span_host(Framework *capture);
