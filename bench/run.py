@@ -81,7 +81,7 @@ def linked_ranks(flags: str, count: int) -> Callable[[Path], None]:
 
     def make(target: Path) -> None:
         generate("synth_torch_npu.py", target, *flags.split())
-        (first,) = target.iterdir()
+        (first,) = target.glob("*_ascend_pt")
         for rank in range(1, count):
             shutil.copytree(first, target / f"rank{rank}_ascend_pt", copy_function=os.link)
 
