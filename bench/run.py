@@ -40,6 +40,7 @@ class Case:
     make: Callable[[Path], None]
     needs_corpus: bool = False
     peer: str | None = "msprof"
+    joins: bool = True  # Across ranks that run at once, the join's result grows with the square of their number.
 
 
 def run(command: Words, good_codes: Sequence[int] = (0,)) -> Run:
@@ -98,8 +99,8 @@ CASES = [
     Case("torch-small", generated("synth_torch_npu.py", "--steps 3 --layers 2 --memory"), peer="torch_npu"),
     Case("torch-100k", generated("synth_torch_npu.py", TORCH_100K), peer="torch_npu"),
     Case("torch-100k-stacks", generated("synth_torch_npu.py", TORCH_100K + " --stacks"), peer=None),
-    Case("torch-16-ranks", linked_ranks(TORCH_100K, 16), peer=None),
-    Case("torch-1000-ranks", linked_ranks("--steps 2 --layers 1 --memory", 1000), peer=None),
+    Case("torch-16-ranks", linked_ranks(TORCH_100K, 16), peer=None, joins=False),
+    Case("torch-1000-ranks", linked_ranks("--steps 2 --layers 1 --memory", 1000), peer=None, joins=False),
 ]
 
 
@@ -155,9 +156,9 @@ def measure(case: Case, repeats: int, peer_command: str | None) -> list[str]:
     best = min(exports, key=lambda export: export.seconds)
     check = min(run([PROGRAM, "check", source], good_codes=(0, 5)).seconds for _ in range(repeats))
     report = min(run([PROGRAM, "report", source]).seconds for _ in range(repeats))
-    query = min(run([PROGRAM, "sql", source, OVERLAP_JOIN]).seconds for _ in range(repeats))
+    query = min(run([PROGRAM, "sql", source, OVERLAP_JOIN]).seconds for _ in range(repeats)) if case.joins else None
     cells = [case.name, f"{size / 1e6:.0f}", f"{best.seconds:.3f}", f"{best.megabytes:.0f}", f"{min(floors):.3f}"]
-    cells += [f"{best.seconds / min(floors):.1f}", f"{check:.3f}", f"{report:.3f}", f"{query:.3f}"]
+    cells += [f"{best.seconds / min(floors):.1f}", f"{check:.3f}", f"{report:.3f}", f"{query:.3f}" if query else "-"]
 
     if peer_command:
         peer = time_peer(peer_command, source)
