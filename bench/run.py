@@ -89,6 +89,10 @@ def linked_ranks(flags: str, count: int) -> Callable[[Path], None]:
     return make
 
 
+def served(flags: str) -> Callable[[Path], None]:
+    return lambda target: generate("simulate_serving.py", "--out", target, "--seed", "1", *flags.split())
+
+
 TORCH_100K = "--steps 44 --layers 28 --level 1 --seed 1 --memory"
 CASES = [
     Case("msprof-small", copied("910b-torch-matmul-2026"), needs_corpus=True),
@@ -101,6 +105,9 @@ CASES = [
     Case("torch-100k-stacks", generated("synth_torch_npu.py", TORCH_100K + " --stacks"), peer=None),
     Case("torch-16-ranks", linked_ranks(TORCH_100K, 16), peer=None, joins=False),
     Case("torch-1000-ranks", linked_ranks("--steps 2 --layers 1 --memory", 1000), peer=None, joins=False),
+    Case("serving-1k", served("--scenario vllm --requests 1000"), peer="serving", joins=False),
+    Case("serving-10k", served("--scenario vllm --requests 10000"), peer=None, joins=False),
+    Case("serving-pd-1k", served("--scenario mindie-pd --requests 1000 --layout mstx"), peer=None, joins=False),
 ]
 
 
@@ -176,6 +183,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--msprof", metavar="COMMAND", help="exports the folder that is appended to it, with msprof")
     parser.add_argument("--torch-npu", metavar="COMMAND", help="likewise, with torch_npu's analyse()")
+    parser.add_argument("--serving", metavar="COMMAND", help="likewise, with msServiceProfiler's parse")
     options = parser.parse_args()
     if unknown := set(options.cases) - {case.name for case in CASES}:
         parser.error(f"no case is named {', '.join(unknown)}")

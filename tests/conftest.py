@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from support.program import ROOT
 
-pytest.register_assert_rewrite("support.compare_framework")
+pytest.register_assert_rewrite("support.compare_framework", "support.compare_serving")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

@@ -132,6 +132,10 @@ void summary_add(Summary *summary, const Profile *profile)
         };
         *VEC_ADD(&summary->arena, &summary->devices) = added;
     }
+    if (profile->requests.count || profile->batches.count) {
+        summary->has_service = true;
+        summary->service = service_of(profile, &summary->objective);
+    }
     if (!profile->devices.count)
         return;
 

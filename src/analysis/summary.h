@@ -1,5 +1,6 @@
 /* summary.h: where the time went. Profiles are added one at a time and not kept, so memory stays flat. */
 #pragma once
+#include "analysis/service.h"
 #include "analysis/tally.h"
 #include "model/intervals.h"
 #include "model/profile.h"
@@ -29,6 +30,9 @@ typedef struct {
     Interner strings;
     size_t capture_count;
     VEC(DeviceSummary) devices;
+    Objective objective; /* Set it before adding a profile. */
+    bool has_service;
+    Service service;
     Tallies ops; /* Picoseconds, by `summary_op_kind` and `summary_op_name`. */
 } Summary;
 

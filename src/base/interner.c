@@ -42,10 +42,7 @@ StrId intern(Interner *interner, Str bytes)
 
 StrId intern_untrusted(Interner *interner, Str text)
 {
-    unsigned char bits = 0;
-    for (size_t i = 0; i < text.len; i++)
-        bits |= (unsigned char)text.at[i];
-    if (bits < 0x80)
+    if (str_is_ascii(text))
         return intern(interner, text);
 
     Buffer valid = {0};

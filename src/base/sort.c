@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 
-enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS, SHORT_LIST = 48 };
+enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS, SHORT_LIST = 96 };
 
 /* Profiles are mostly in time order, with neighbours swapped. Insertion sorts those in one pass; it gives up,
  * leaving a stable partial order, once it has moved `budget` entries. */
@@ -76,7 +76,8 @@ void sort_entries(SortEntry *entries, size_t count)
 /* Moves item `order[i].item` to place i, by way of a copy: that reads ahead far better than following cycles. */
 static void rearrange(char *items, size_t size, const SortEntry *order, size_t count, Arena *scratch)
 {
-    char *sorted = arena_take(scratch, count, size);
+    char small[SHORT_LIST * 64];
+    char *sorted = count * size <= sizeof small ? small : arena_take(scratch, count, size);
     for (size_t i = 0; i < count; i++)
         memcpy(sorted + i * size, items + order[i].item * size, size);
     memcpy(items, sorted, count * size);
@@ -108,7 +109,8 @@ static void sort_items(char *items, size_t count, size_t size, const KeySource *
         return;
 
     Arena scratch = {0};
-    SortEntry *order = ARENA_ARRAY(&scratch, SortEntry, count);
+    SortEntry small[SHORT_LIST]; /* Spares the many short sorts a trip to the kernel. */
+    SortEntry *order = count <= SHORT_LIST ? small : ARENA_ARRAY(&scratch, SortEntry, count);
     for (size_t i = 0; i < count; i++)
         order[i] = (SortEntry){key_at(source, items + i * size), (uint32_t)i};
 

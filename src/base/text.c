@@ -165,3 +165,9 @@ size_t edit_distance(Str a, Str b)
     }
     return cost[a.len][b.len];
 }
+
+bool str_to_duration(Str text, int64_t *ns)
+{
+    int scale = str_cut_suffix(&text, "ms") ? 6 : str_cut_suffix(&text, "us") ? 3 : str_cut_suffix(&text, "s") ? 9 : 0;
+    return scale && str_to_scaled(text, scale, ns);
+}

@@ -22,6 +22,14 @@ ALWAYS_INLINE bool str_ends_with(Str text, const char *suffix)
     return text.len >= strlen(suffix) && str_is((Str){text.at + text.len - strlen(suffix), strlen(suffix)}, suffix);
 }
 
+static inline bool str_is_ascii(Str text)
+{
+    unsigned char bits = 0;
+    for (size_t i = 0; i < text.len; i++)
+        bits |= (unsigned char)text.at[i];
+    return bits < 0x80;
+}
+
 static inline Str str_skip(Str text, size_t count)
 {
     return (Str){text.at + count, text.len - count};
@@ -58,6 +66,9 @@ bool str_to_double(Str text, double *value);
 
 /* A plain decimal such as "12.5" as an exact multiple of 10^-scale. Further digits are dropped. */
 bool str_to_scaled(Str text, int scale, int64_t *value);
+
+/* A decimal with the unit s, ms or us, such as "1.5s". */
+bool str_to_duration(Str text, int64_t *ns);
 
 enum { UTF8_INVALID = -1 };
 

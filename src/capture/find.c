@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "capture/framework_layout.h"
+#include "capture/serving_layout.h"
 
 typedef bool Recogniser(Arena *arena, const char *folder, const PathList *names);
 
@@ -23,6 +24,7 @@ typedef struct {
     FoundCaptures *found;
     Map visited; /* Links can lead to a folder twice, or in a circle. */
     const char *hint;
+    PathList serving;
 } Search;
 
 static bool is_new_folder(Search *search, const char *path)
@@ -52,7 +54,7 @@ static const char *hint_for(const char *name)
 
 static bool add(Search *search, CaptureKind kind, const char *path, const char *relative_path)
 {
-    *VEC_ADD(search->arena, search->found) = (FoundCapture){kind, path, relative_path};
+    *VEC_ADD(search->arena, search->found) = (FoundCapture){kind, path, .relative_path = relative_path};
     return true;
 }
 
@@ -70,6 +72,8 @@ static bool search_folder(Search *search, const char *folder, const char *relati
     if (!path_list(search->arena, folder, &names, err)) /* Such as lost+found. */
         return depth > 0 && !str_starts_with(str_of(path_name(folder)), "PROF_") && !framework_has_suffix(folder);
 
+    if (serving_collect(search->arena, folder, &names, &search->serving))
+        return true;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i].recognise(search->arena, folder, &names))
             return add(search, kinds[i].kind, folder, relative_path);
@@ -103,6 +107,17 @@ static void drop_stray_results(FoundCaptures *found)
                     str_starts_with(str_of(path_name(capture->path)), "PROF_"));
 }
 
+/* Its export copies operator tables into folders that are named like captures, so results never count beside it. */
+static void put_serving_first(Search *search, const char *path)
+{
+    FoundCaptures others = *search->found;
+    *search->found = (FoundCaptures){0};
+    *VEC_ADD(search->arena, search->found) = (FoundCapture){CAPTURE_SERVING, path, "", search->serving};
+    FOR_EACH (other, &others)
+        if (other->kind != CAPTURE_RESULTS)
+            *VEC_ADD(search->arena, search->found) = *other;
+}
+
 bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *err)
 {
     *found = (FoundCaptures){0};
@@ -112,16 +127,22 @@ bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *
     path = path_without_trailing_slashes(arena, path);
     Search search = {.arena = arena, .found = found, .hint = hint_for(path_name(path))};
     Results file = {0};
-    if (!is_new_folder(&search, path))
-        results_add(arena, path, &file);
-    else if (!search_folder(&search, path, "", 0, err))
+    bool is_folder = is_new_folder(&search, path);
+    if (is_folder && !search_folder(&search, path, "", 0, err))
         return false;
+    if (!is_folder && serving_is_database(path))
+        *VEC_ADD(arena, &search.serving) = path;
+    else if (!is_folder)
+        results_add(arena, path, &file);
 
     if (file.exists)
         add(&search, CAPTURE_RESULTS, path, "");
     drop_stray_results(found);
+    if (search.serving.count)
+        put_serving_first(&search, path);
 
-    const char *expected = "expected a PROF_*, *_ascend_pt or *_ascend_ms folder, its results, or a parent of some";
+    const char *expected =
+        "expected a PROF_*, *_ascend_pt or *_ascend_ms folder, its results, ms_service_*.db, or a parent of some";
     return found->count ||
            error_set(err, STATUS_PATH, "%s: no capture found: %s", path, search.hint ? search.hint : expected);
 }

@@ -9,6 +9,7 @@ typedef enum {
     CAPTURE_MSPROF,
     CAPTURE_FRAMEWORK,
     CAPTURE_RESULTS, /* An output folder, or one file of it, apart from its capture. */
+    CAPTURE_SERVING, /* All the serving profiler's databases under the path, as one. */
     CAPTURE_KIND_COUNT,
 } CaptureKind;
 
@@ -16,9 +17,11 @@ typedef struct {
     CaptureKind kind;
     const char *path;
     const char *relative_path; /* From the path that was searched; empty when they are the same. */
+    PathList databases;        /* Of a serving capture. */
 } FoundCapture;
 
 typedef VEC(FoundCapture) FoundCaptures;
 
-/* Fails unless there is at least one. They come in the order of their paths. */
+/* Fails unless there is at least one. They come in the order of their paths, after the serving capture if there is one.
+ */
 bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *err);

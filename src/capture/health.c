@@ -2,12 +2,14 @@
 
 #include "base/pool.h"
 #include "base/text.h"
+#include "capture/serving_layout.h"
 #include "codec/input.h"
 #include "codec/json_read.h"
 
 /* `scratch` is for one capture's listings, which are dropped once it is judged. */
 typedef struct {
     Health *health;
+    const FoundCapture *found;
     Arena scratch;
 } Checker;
 
@@ -19,9 +21,9 @@ static void note(Checker *checker, FindingKind kind, const char *subject)
 
     const char *kept = arena_copy(&health->arena, str_of(subject));
     *VEC_ADD(&health->arena, &health->findings) = (Finding){kind, kept};
-    health->status = MAX(health->status, kind <= FINDING_NOT_ENDED    ? HEALTH_INVALID
-                                         : kind == FINDING_NOT_PARSED ? HEALTH_UNPARSED
-                                                                      : HEALTH_VALID);
+    health->status = MAX(health->status, kind <= FINDING_NOT_ENDED     ? HEALTH_INVALID
+                                         : kind <= FINDING_NO_RAW_DATA ? HEALTH_UNPARSED
+                                                                       : HEALTH_VALID);
 }
 
 static bool is_packed(const char *path)
@@ -126,11 +128,10 @@ static bool check_parsed(Checker *checker, const Results *results, const char *f
 {
     if (results->exists)
         check_result_files(checker, results);
-    else
+    else if (checker->health->has_raw_data)
         note(checker, FINDING_NOT_PARSED, folder_name);
-
-    if (!results->exists && !checker->health->has_raw_data)
-        note(checker, FINDING_NO_RAW_DATA, "");
+    else
+        note(checker, FINDING_NO_RAW_DATA, folder_name);
     return results->exists;
 }
 
@@ -236,6 +237,37 @@ static void check_results(Checker *checker)
         check_msprof_deliverables(checker, &results);
 }
 
+/* Returns whether it may hold events. */
+static bool check_serving_database(Checker *checker, const char *path)
+{
+    if (sqlite_is_locked(path)) {
+        note(checker, FINDING_LOCKED, path_name(path));
+        return true;
+    }
+
+    SqliteReader reader;
+    Error ignored;
+    bool is_whole = sqlite_reader_open(&reader, path, &ignored);
+    bool has_events = (is_whole || sqlite_reader_salvage(&reader)) && serving_layout_of(&reader) > LAYOUT_IDLE;
+    sqlite_reader_close(&reader);
+
+    if (!is_whole)
+        note(checker, has_events ? FINDING_CUT_RECORDS : FINDING_UNREADABLE, path_name(path));
+    return has_events;
+}
+
+/* Analyses read its databases as they are, so it is never unparsed. */
+static void check_serving(Checker *checker)
+{
+    bool has_events = false;
+    checker->health->is_serving = true;
+    checker->health->database_count = checker->found->databases.count;
+    FOR_EACH (path, &checker->found->databases)
+        has_events |= check_serving_database(checker, *path);
+    if (!has_events)
+        note(checker, FINDING_NO_EVENTS, "");
+}
+
 typedef struct {
     const FoundCaptures *found;
     Health *healths;
@@ -247,9 +279,10 @@ static void check_one(void *context, size_t index)
         [CAPTURE_MSPROF] = check_msprof,
         [CAPTURE_FRAMEWORK] = check_framework,
         [CAPTURE_RESULTS] = check_results,
+        [CAPTURE_SERVING] = check_serving,
     };
     const Job *job = context;
-    Checker checker = {.health = &job->healths[index]};
+    Checker checker = {.health = &job->healths[index], .found = &job->found->at[index]};
     *checker.health = (Health){.path = job->found->at[index].path, .rank = -1, .world_size = -1};
 
     rules[job->found->at[index].kind](&checker);

@@ -9,6 +9,8 @@
 typedef enum { HEALTH_VALID, HEALTH_UNPARSED, HEALTH_INVALID } HealthStatus;
 
 typedef enum {
+    FINDING_LOCKED,
+    FINDING_NO_EVENTS,
     FINDING_NOT_STOPPED,
     FINDING_NOT_ENDED,
     FINDING_NOT_PARSED,
@@ -35,10 +37,11 @@ typedef struct {
     Arena arena;
     const char *path;
     HealthStatus status;
-    bool is_framework, has_raw_data;
+    bool is_framework, is_serving, has_raw_data;
     FrameworkKind framework;
     FrameworkSettings settings;
     int64_t rank, world_size; /* Or -1. */
+    size_t database_count;    /* Of a serving capture. */
     VEC(int) devices;
     VEC(Finding) findings;
 } Health;

@@ -40,7 +40,7 @@ static void add_config(Buffer *out, const Health *health)
 
 static const char *type_of(const Health *health)
 {
-    return health->is_framework ? "framework" : "msprof";
+    return health->is_serving ? "serving" : health->is_framework ? "framework" : "msprof";
 }
 
 static void add_capture(Buffer *out, const Health *health, Language language, Arena *arena)
@@ -79,7 +79,7 @@ void health_report_json(const HealthReport *report, Arena *arena, Buffer *out)
 {
     const char *type = type_of(report->healths->at);
     FOR_EACH (health, report->healths)
-        type = health->is_framework == report->healths->at->is_framework ? type : "mixed";
+        type = strcmp(type_of(health), type) == 0 ? type : "mixed";
 
     json_string(json_key(out, "type"), str_of(type));
     json_uint(json_key(out, "cards"), report->card_count);

@@ -64,6 +64,14 @@ static void describe_type(Writer *writer)
     PathList kinds = {0};
 
     FOR_EACH (health, writer->healths) {
+        if (health->is_serving) {
+            add_line(writer, LINE_TYPE,
+                     arena_printf(writer->arena,
+                                  SAY("serving profiler, %zu databases", "服务化 profiler，%zu 个数据库"),
+                                  health->database_count));
+            continue;
+        }
+
         size_t kind = health->is_framework ? 1 + health->framework : 0;
         if (!seen[kind])
             *VEC_ADD(writer->arena, &kinds) = names[kind];
@@ -74,8 +82,9 @@ static void describe_type(Writer *writer)
     size_t cards = writer->report->card_count;
     const char *count =
         cards == 1 ? SAY("one card", "单卡") : arena_printf(writer->arena, SAY("%zu cards", "多卡（%zu 卡）"), cards);
-    add_line(writer, LINE_TYPE,
-             arena_printf(writer->arena, SAY("%s, %s", "%s，%s"), list(writer, &kinds, COUNT_OF(names)), count));
+    if (cards)
+        add_line(writer, LINE_TYPE,
+                 arena_printf(writer->arena, SAY("%s, %s", "%s，%s"), list(writer, &kinds, COUNT_OF(names)), count));
 }
 
 static void describe_status(Writer *writer)

@@ -7,6 +7,13 @@
      "如原文件仍在，请重新拷贝受损文件；完整的记录仍会被使用"}
 
 const FindingWords finding_words[FINDING_KIND_COUNT] = {
+    [FINDING_LOCKED] = {"locked",
+                        {"the db is locked", "数据库被锁定"},
+                        {"profiling has to finish before it is parsed", "请等待采集结束后再解析"}},
+    [FINDING_NO_EVENTS] = {"no_events",
+                           {"no database holds events", "数据库中没有事件"},
+                           {"turn profiling on while the server runs, then collect again",
+                            "请在服务运行期间开启采集，然后重新采集"}},
     [FINDING_NOT_STOPPED] = {"not_stopped",
                              {"collection did not stop normally", "采集未正常停止"},
                              {"check that the job reaches profiler.stop(), then collect again",
@@ -19,7 +26,7 @@ const FindingWords finding_words[FINDING_KIND_COUNT] = {
                             {"not parsed yet", "尚未解析"},
                             {"parse it with the command below, or with --fix", "请用下方命令或 --fix 解析"}},
     [FINDING_NO_RAW_DATA] = {"no_raw_data",
-                             {"there is no raw data to parse", "没有可解析的原始数据"},
+                             {"absent, and there is no raw data to parse", "缺失，且没有可解析的原始数据"},
                              {"copy the whole capture, with its data folders", "请拷贝包含数据目录的完整采集结果"}},
     [FINDING_NO_TIMELINE] = {"no_timeline",
                              {"absent, which blocks timeline analysis", "缺失，无法分析时间线"},

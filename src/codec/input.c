@@ -99,3 +99,19 @@ Str without_byte_order_mark(Str text)
     str_cut_prefix(&text, "\xEF\xBB\xBF");
     return text;
 }
+
+bool input_copy(const char *path, Output *output, Error *err)
+{
+    Input input;
+    if (!input_open(&input, path, err))
+        return false;
+
+    Buffer block = {0};
+    while ((block.len = input_read(&input, buffer_room(&block, MIB), MIB)) > 0)
+        output_append(output, buffer_view(&block));
+
+    output_finish(output);
+    buffer_free(&block);
+    input_close(&input);
+    return !input.problem || error_set(err, STATUS_INVALID, "%s: %s", path, input.problem);
+}

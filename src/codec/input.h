@@ -2,6 +2,7 @@
 #pragma once
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/output.h"
 
 typedef struct {
     int fd;
@@ -18,6 +19,9 @@ size_t input_read(Input *input, void *to, size_t size);
 
 /* A whole file of at most `limit` bytes. On failure `bytes` holds what could be read. */
 bool input_read_all(Arena *arena, const char *path, size_t limit, Str *bytes, Error *err);
+
+/* Writes a file's unpacked bytes to `output`. */
+bool input_copy(const char *path, Output *output, Error *err);
 
 /* Drops the mark that Windows editors put before UTF-8. */
 Str without_byte_order_mark(Str text);

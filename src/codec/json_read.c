@@ -16,19 +16,27 @@ static bool stop(Parser *parser, const char *problem)
     return false;
 }
 
-static bool next_is_one_of(const Parser *parser, const char *set)
+/* Inlined with a literal set, this comes down to a few comparisons. */
+ALWAYS_INLINE bool next_is_one_of(const Parser *parser, const char *set)
 {
-    return parser->at < parser->end && *parser->at && strchr(set, *parser->at);
+    if (parser->at == parser->end)
+        return false;
+
+    bool found = false;
+#pragma GCC unroll 32
+    for (size_t i = 0; i < strlen(set); i++)
+        found |= set[i] == *parser->at;
+    return found;
 }
 
-static bool take_one_of(Parser *parser, const char *set)
+ALWAYS_INLINE bool take_one_of(Parser *parser, const char *set)
 {
     bool found = next_is_one_of(parser, set);
     parser->at += found;
     return found;
 }
 
-static bool take_all_of(Parser *parser, const char *set)
+ALWAYS_INLINE bool take_all_of(Parser *parser, const char *set)
 {
     const char *start = parser->at;
     while (take_one_of(parser, set))
@@ -36,12 +44,12 @@ static bool take_all_of(Parser *parser, const char *set)
     return parser->at > start;
 }
 
-static void skip_space(Parser *parser)
+ALWAYS_INLINE void skip_space(Parser *parser)
 {
     take_all_of(parser, " \t\r\n");
 }
 
-static bool take_mark(Parser *parser, const char *mark)
+ALWAYS_INLINE bool take_mark(Parser *parser, const char *mark)
 {
     skip_space(parser);
     return take_one_of(parser, mark);
@@ -93,10 +101,11 @@ static bool parse_escape(Parser *parser, Buffer *out)
 
 static Str take_plain_run(Parser *parser)
 {
-    const char *start = parser->at;
-    while (parser->at < parser->end && *parser->at != '"' && *parser->at != '\\')
-        parser->at++;
-    return (Str){start, (size_t)(parser->at - start)};
+    const char *start = parser->at, *at = start;
+    while (at < parser->end && *at != '"' && *at != '\\')
+        at++;
+    parser->at = at;
+    return (Str){start, (size_t)(at - start)};
 }
 
 /* Starts after the opening quote. */
@@ -134,9 +143,26 @@ static bool take_number(Parser *parser)
     return take_all_of(parser, digits);
 }
 
+/* Python writes the first three for numbers that JSON lacks, and C's printf the others. They read as null. */
+static bool take_non_number(Parser *parser)
+{
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity", "nan", "-nan", "inf", "-inf"};
+    Str rest = {parser->at, (size_t)(parser->end - parser->at)};
+    for (size_t i = 0; i < COUNT_OF(words) && rest.at == parser->at; i++)
+        str_cut_prefix(&rest, words[i]);
+
+    bool found = rest.at != parser->at;
+    parser->at = rest.at;
+    return found;
+}
+
 static bool parse_word(Parser *parser, Json *value, int depth)
 {
     const char *start = parser->at;
+    value->kind = JSON_NULL;
+    if (next_is_one_of(parser, "NIni-") && take_non_number(parser))
+        return true;
+
     bool is_number = next_is_one_of(parser, "-0123456789");
     bool ok = is_number ? take_number(parser) : take_all_of(parser, "aeflnrstu");
 
@@ -160,12 +186,16 @@ static bool parse_key(Parser *parser, Str *key)
     return parse_string(parser, key) && (take_mark(parser, ":") || stop(parser, "expected ':' after a key"));
 }
 
+static bool take_closing(Parser *parser, const Json *container)
+{
+    return container->kind == JSON_OBJECT ? take_mark(parser, "}") : take_mark(parser, "]");
+}
+
 static bool parse_members(Parser *parser, Json *container, int depth)
 {
-    const char *closing = container->kind == JSON_OBJECT ? "}" : "]";
     if (depth >= JSON_MOST_DEPTH)
         return stop(parser, "nested more than 128 levels deep");
-    if (take_mark(parser, closing))
+    if (take_closing(parser, container))
         return true;
 
     for (const Json **slot = &container->first;; slot = &((Json *)*slot)->next) {
@@ -175,7 +205,7 @@ static bool parse_members(Parser *parser, Json *container, int depth)
         if (!parse_value(parser, key, slot, depth + 1))
             return false;
         if (!take_mark(parser, ","))
-            return take_mark(parser, closing) || stop(parser, "expected ',' or a closing bracket");
+            return take_closing(parser, container) || stop(parser, "expected ',' or a closing bracket");
     }
 }
 

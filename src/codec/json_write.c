@@ -85,3 +85,19 @@ void json_cell(Buffer *out, const Cell *cell)
         break;
     }
 }
+
+void json_value(Buffer *out, const Json *value)
+{
+    bool is_object = value->kind == JSON_OBJECT;
+    if (is_object || value->kind == JSON_ARRAY) {
+        json_open(out, is_object ? '{' : '[');
+        for (const Json *member = value->first; member; member = member->next)
+            json_value(is_object ? json_any_key(out, member->key) : out, member);
+        json_close(out, is_object ? '}' : ']');
+    } else if (value->kind == JSON_STRING) {
+        json_string(out, value->text);
+    } else {
+        buffer_str(out, value->kind == JSON_NULL ? str_of("null") : value->text);
+        buffer_char(out, ',');
+    }
+}

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/cell.h"
 #include "base/scan.h"
+#include "codec/json_read.h"
 
 /* The inside of a string. `text` is valid UTF-8. */
 void json_escape(Buffer *out, Str text);
@@ -31,6 +32,9 @@ ALWAYS_INLINE char *json_begin_string(Buffer *out, size_t room)
 }
 
 void json_string(Buffer *out, Str text);
+
+/* A value that was read from valid UTF-8, without its spaces. */
+void json_value(Buffer *out, const Json *value);
 
 /* For a path or an argument, which need not be UTF-8. */
 void json_untrusted(Buffer *out, Str text);

@@ -29,6 +29,11 @@ void sqlite_add_index(SqliteFile *file, const char *name, const char *table, con
     add_to_schema(file, (SqliteSchemaRow){"index", name, table, sql, root});
 }
 
+void sqlite_add_view(SqliteFile *file, const char *name, const char *sql)
+{
+    add_to_schema(file, (SqliteSchemaRow){"view", name, name, sql, 0});
+}
+
 static void fill_schema_row(const void *source, size_t row, Cell *cells)
 {
     const SqliteSchemaRow *entry = (const SqliteSchemaRow *)source + row;

@@ -36,5 +36,7 @@ void sqlite_add_table(SqliteFile *file, const char *name, const char *sql, const
 void sqlite_add_index(SqliteFile *file, const char *name, const char *table, const char *sql, const SqliteRows *rows,
                       const int *columns, size_t column_count);
 
+void sqlite_add_view(SqliteFile *file, const char *name, const char *sql);
+
 /* Writes the schema and frees everything. Failures to write are kept in the output. */
 void sqlite_end(SqliteFile *file);

@@ -1,8 +1,14 @@
 #include "codec/sqlite_read.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/path.h"
 #include "codec/input.h"
 
 #define LARGEST_UNPACKED (16384 * MIB)
@@ -28,6 +34,59 @@ bool sqlite_is_database(const char *path)
 {
     bool is_packed;
     return starts_as_database(path, &is_packed);
+}
+
+static bool has_companion(const char *path, const char *suffix)
+{
+    Arena arena = {0};
+    struct stat info;
+    bool found = stat(arena_printf(&arena, "%s%s", path, suffix), &info) == 0 && info.st_size > 0;
+    arena_free(&arena);
+    return found;
+}
+
+/* A writer holds a write lock on SQLite's lock bytes, or in WAL mode only a read lock. */
+bool sqlite_is_locked(const char *path)
+{
+    struct flock lock = {.l_type = has_companion(path, "-shm") ? F_WRLCK : F_RDLCK, .l_start = 1 << 30, .l_len = 512};
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool locked = fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    if (fd >= 0)
+        close(fd);
+    return locked;
+}
+
+static bool copy_privately(SqliteReader *reader, const char *path, Error *err)
+{
+    static const char *const suffixes[] = {"", "-wal", "-journal"};
+    const char *chosen = getenv("TMPDIR"), *temporary = chosen && *chosen ? chosen : "/tmp";
+    reader->private_folder = mkdtemp(arena_printf(&reader->arena, "%s/anyprof-XXXXXX", temporary));
+    if (!reader->private_folder)
+        return error_system(err, errno, "make a folder in it", temporary);
+
+    Outputs copies;
+    outputs_init(&copies);
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++)
+        if (has_companion(path, suffixes[i]))
+            ok = input_copy(
+                arena_printf(&reader->arena, "%s%s", path, suffixes[i]),
+                outputs_add(&copies, reader->private_folder, arena_printf(&reader->arena, "db%s", suffixes[i])), err);
+
+    ok = ok && outputs_publish(&copies, err);
+    outputs_free(&copies);
+    return ok;
+}
+
+static int open_copy(SqliteReader *reader)
+{
+    const char *path = path_join(&reader->arena, reader->private_folder, "db");
+    return sqlite3_open_v2(path, &reader->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+}
+
+static int read_schema(SqliteReader *reader)
+{
+    return sqlite3_exec(reader->db, "SELECT 1 FROM sqlite_master LIMIT 1", NULL, NULL, NULL);
 }
 
 /* "immutable" is what keeps SQLite from making lock and journal files, and only a URI can ask for it. */
@@ -61,26 +120,43 @@ bool sqlite_reader_open(SqliteReader *reader, const char *path, Error *err)
 {
     *reader = (SqliteReader){0};
     bool is_packed;
-    Str bytes;
+    Str bytes = {0};
     if (!starts_as_database(path, &is_packed))
         return error_set(err, STATUS_INVALID, "%s: empty, unreadable or not a SQLite database", path);
-    if (is_packed && !input_read_all(&reader->unpacked, path, LARGEST_UNPACKED, &bytes, err))
+
+    bool needs_recovery = has_companion(path, "-wal") || has_companion(path, "-journal");
+    if (needs_recovery && !copy_privately(reader, path, err))
+        return false;
+    if (!needs_recovery && is_packed && !input_read_all(&reader->arena, path, LARGEST_UNPACKED, &bytes, err))
         return false;
 
-    int status = is_packed ? open_in_memory(reader, bytes) : open_in_place(reader, path);
+    int status = needs_recovery ? open_copy(reader)
+                 : is_packed    ? open_in_memory(reader, bytes)
+                                : open_in_place(reader, path);
     if (status == SQLITE_OK) {
         sqlite3_db_config(reader->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
         sqlite3_db_config(reader->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL); /* One could run for ever. */
-        status = sqlite3_exec(reader->db, "SELECT 1 FROM sqlite_master LIMIT 1", NULL, NULL, NULL);
+        status = read_schema(reader);
     }
     return status == SQLITE_OK || error_set(err, STATUS_INVALID, "%s: %s", path, sqlite3_errmsg(reader->db));
+}
+
+bool sqlite_reader_salvage(SqliteReader *reader)
+{
+    reader->damaged = true;
+    return reader->db && sqlite3_db_config(reader->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL) == SQLITE_OK &&
+           read_schema(reader) == SQLITE_OK;
 }
 
 void sqlite_reader_close(SqliteReader *reader)
 {
     sqlite3_finalize(reader->statement);
     sqlite3_close(reader->db);
-    arena_free(&reader->unpacked);
+
+    Error ignored;
+    if (reader->private_folder)
+        path_remove_tree(reader->private_folder, &ignored);
+    arena_free(&reader->arena);
 }
 
 bool sqlite_reader_query(SqliteReader *reader, const char *sql)

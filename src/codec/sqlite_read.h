@@ -7,15 +7,23 @@
 typedef struct {
     struct sqlite3 *db;
     struct sqlite3_stmt *statement;
-    Arena unpacked;
-    bool damaged; /* Sticky: a query stopped before its end. */
+    Arena arena;
+    const char *private_folder; /* Where a copy lies, if one was needed. */
+    bool damaged;               /* Sticky: a query stopped before its end. */
 } SqliteReader;
 
 bool sqlite_is_database(const char *path);
 
-/* The reader needs closing either way. */
+/* Whether another process is writing it. */
+bool sqlite_is_locked(const char *path);
+
+/* A database that a crash left with a journal or a WAL file is recovered in a private copy. The reader needs closing
+ * either way. */
 bool sqlite_reader_open(SqliteReader *reader, const char *path, Error *err);
 void sqlite_reader_close(SqliteReader *reader);
+
+/* After opening failed: whether the pages that are there can still be read, as in a file that is cut short. */
+bool sqlite_reader_salvage(SqliteReader *reader);
 
 /* Starts a query, ending the one before. False when it names a table or column that is not there; it has no rows. */
 bool sqlite_reader_query(SqliteReader *reader, const char *sql);

@@ -4,6 +4,7 @@
 #include "capture/framework_layout.h"
 #include "export/framework/export.h"
 #include "export/msprof/export.h"
+#include "export/serving/export.h"
 #include "load/load.h"
 
 /* Adds the capture's results to `outputs`, which the caller publishes. */
@@ -31,8 +32,9 @@ static bool choose_exporter(FoundCapture *capture, const ExportOptions *options,
     if (capture->kind == CAPTURE_FRAMEWORK && !framework_list(arena, capture->path, &framework, err))
         return false;
     if (framework.cann_path)
-        *capture = (FoundCapture){CAPTURE_MSPROF, framework.cann_path,
-                                  path_join(arena, capture->relative_path, path_name(framework.cann_path))};
+        *capture =
+            (FoundCapture){CAPTURE_MSPROF, framework.cann_path,
+                           .relative_path = path_join(arena, capture->relative_path, path_name(framework.cann_path))};
 
     MsprofLayout layout;
     Results results = {0};
@@ -55,6 +57,9 @@ static bool export_capture(void *context, const FoundCapture *found, Notices *no
 {
     const Exporting *exporting = context;
     const ExportOptions *options = exporting->options;
+    if (found->kind == CAPTURE_SERVING)
+        return true;
+
     FoundCapture capture = *found;
     Exporter *export = NULL;
     Outputs outputs;
@@ -75,8 +80,43 @@ static bool export_capture(void *context, const FoundCapture *found, Notices *no
     return ok;
 }
 
+/* The other captures that were found are part of its timeline. */
+static bool export_serving(const Exporting *exporting, const FoundCaptures *found, Notices *notices, Error *err)
+{
+    const ExportOptions *options = exporting->options;
+    const char *destination = options->destination ? options->destination : "output";
+    Outputs outputs;
+    outputs_init(&outputs);
+
+    bool ok = outputs_check_folder(destination, err) &&
+              serving_export(found, destination, options, &outputs, notices, err) && outputs_publish(&outputs, err);
+    if (ok)
+        exporting->listen(exporting->context, found->at->path, destination, &outputs);
+    outputs_free(&outputs);
+    return ok;
+}
+
 bool export_path(const char *path, const ExportOptions *options, ExportListener *listen, void *context,
                  Notices *notices, Error *err)
 {
-    return for_each_capture(path, export_capture, &(Exporting){options, listen, context}, notices, err);
+    Exporting exporting = {options, listen, context};
+    Arena arena = {0};
+    FoundCaptures found;
+    bool ok = captures_find(&arena, path, &found, err), is_serving = ok && found.at->kind == CAPTURE_SERVING;
+
+    const ServingOptions *serving = &options->serving;
+    if (ok && !is_serving && (serving->request || serving->from.kind || serving->to.kind || serving->objective.is_set))
+        notice(notices, NOTICE_WARNING, path,
+               "--slo, --request, --from and --to apply only to an LLM server's capture");
+
+    if (serving->is_required || (is_serving && !options->only_cann))
+        ok = ok && serving_check_found(&found, path, err) && export_serving(&exporting, &found, notices, err);
+    else if (is_serving && found.count == 1)
+        ok = error_set(err, STATUS_PATH, "%s: holds a serving capture and no PROF_* folder; `anyprof parse` reads it",
+                       path);
+    else
+        ok = ok && for_each_found(path, &found, export_capture, &exporting, notices, err);
+
+    arena_free(&arena);
+    return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/notices.h"
 #include "base/output.h"
+#include "export/serving/options.h"
 
 typedef enum {
     FORMAT_SUMMARY = 1 << 0,  /* csv */
@@ -29,6 +30,8 @@ typedef struct {
     bool has_slice_bytes;
     uint64_t slice_bytes;
     const char *slice_config;
+
+    ServingOptions serving;
 } ExportOptions;
 
 /* Told of the files of each capture, once they are in place. */

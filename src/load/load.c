@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "import/framework/framework.h"
+#include "import/serving/serving.h"
 
 /* Leaves room on both sides of the origin for the captures' own lengths. */
 #define FURTHEST_START_NS (INT64_C(30) * 24 * 3600 * 1000000000)
@@ -109,28 +110,44 @@ static bool import_framework(const char *path, const LoadOptions *options, Profi
     return finish(&capture, ok && read_framework(&capture, options, notices, err), path, options, profile, err);
 }
 
+static bool import_serving(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                           Error *err)
+{
+    Serving capture;
+    bool ok = serving_read(&capture, found->path, &found->databases, notices, err);
+    if (ok)
+        serving_fill_profile(&capture, found->path, options->detail, profile);
+
+    serving_free(&capture);
+    return ok;
+}
+
 static Importer *const importers[CAPTURE_KIND_COUNT] = {
     [CAPTURE_MSPROF] = import_msprof,
     [CAPTURE_FRAMEWORK] = import_framework,
     [CAPTURE_RESULTS] = import_results,
 };
 
-bool for_each_capture(const char *path, CaptureTask *task, void *context, Notices *notices, Error *err)
+bool for_each_found(const char *path, const FoundCaptures *found, CaptureTask *task, void *context, Notices *notices,
+                    Error *err)
+{
+    bool any_done = false;
+    FOR_EACH (capture, found) {
+        bool done = task(context, capture, notices, err);
+        if (!done && (found->count == 1 || err->status == STATUS_INTERNAL))
+            return false;
+        if (!done)
+            notice_error(notices, capture->path, "left out: ", err);
+        any_done |= done;
+    }
+    return any_done || error_set(err, err->status, "%s: none of its %zu captures could be used", path, found->count);
+}
+
+static bool for_each_capture(const char *path, CaptureTask *task, void *context, Notices *notices, Error *err)
 {
     Arena arena = {0};
     FoundCaptures found;
-    bool ok = captures_find(&arena, path, &found, err), any_done = false;
-
-    for (size_t i = 0; ok && i < found.count; i++) {
-        bool done = task(context, &found.at[i], notices, err);
-        any_done |= done;
-        ok = done || (found.count > 1 && err->status != STATUS_INTERNAL);
-        if (ok && !done)
-            notice_error(notices, found.at[i].path, "left out: ", err);
-    }
-
-    if (ok && !any_done)
-        ok = error_set(err, err->status, "%s: none of its %zu captures could be used", path, found.count);
+    bool ok = captures_find(&arena, path, &found, err) && for_each_found(path, &found, task, context, notices, err);
     arena_free(&arena);
     return ok;
 }
@@ -142,12 +159,13 @@ typedef struct {
     void *context;
 } Loading;
 
-static bool add_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
-                        Error *err)
+bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
+                  Error *err)
 {
     size_t damage_before = notices->damage_count;
     progress_stage("reading");
-    if (!importers[capture->kind](capture->path, options, profile, notices, err))
+    if (capture->kind == CAPTURE_SERVING ? !import_serving(capture, options, profile, notices, err)
+                                         : !importers[capture->kind](capture->path, options, profile, notices, err))
         return false;
 
     VEC_LAST(&profile->captures)->partial = notices->damage_count > damage_before;
@@ -157,7 +175,7 @@ static bool add_capture(const LoadOptions *options, const FoundCapture *capture,
 static bool add_to_shared(void *context, const FoundCapture *capture, Notices *notices, Error *err)
 {
     const Loading *loading = context;
-    return add_capture(loading->options, capture, loading->shared, notices, err);
+    return load_capture(loading->options, capture, loading->shared, notices, err);
 }
 
 bool load_together(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
@@ -171,7 +189,7 @@ static bool visit_alone(void *context, const FoundCapture *capture, Notices *not
     Profile profile;
     profile_init(&profile);
 
-    bool ok = add_capture(loading->options, capture, &profile, notices, err);
+    bool ok = load_capture(loading->options, capture, &profile, notices, err);
     if (ok)
         loading->visit(loading->context, &profile);
 

@@ -12,9 +12,13 @@ typedef struct {
 /* Does something with one capture. It returns false when nothing could be done with it. */
 typedef bool CaptureTask(void *context, const FoundCapture *capture, Notices *notices, Error *err);
 
-/* Runs `task` on each capture under `path`. One that fails does not stop the others: it becomes a damage notice.
+/* Runs `task` on each capture found under `path`. One that fails does not stop the others: it becomes a damage notice.
  * The whole fails when all do, or when the machine is at fault, as with a full disk. */
-bool for_each_capture(const char *path, CaptureTask *task, void *context, Notices *notices, Error *err);
+bool for_each_found(const char *path, const FoundCaptures *found, CaptureTask *task, void *context, Notices *notices,
+                    Error *err);
+
+bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
+                  Error *err);
 
 /* Adds every capture under `path` to one profile. */
 bool load_together(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err);

@@ -95,6 +95,31 @@ typedef struct {
     double value;
 } OpMetric;
 
+/* A request to an LLM server. What the capture does not show is NO_VALUE. */
+typedef struct {
+    int64_t start_ps, end_ps;
+    int64_t latency_ps, first_token_ps, per_token_ps, longest_gap_ps, queue_ps;
+    int64_t tokenize_ps, first_queue_ps, prefill_ps, transfer_ps;
+    int64_t input_tokens, output_tokens, preemptions, swaps;
+    uint32_t capture;
+    StrId name;
+} Request;
+
+/* One step of an LLM server's scheduler. */
+typedef struct {
+    int64_t start_ps, end_ps;
+    int64_t size, prefill_size, decode_size;
+    uint32_t capture;
+    StrId host, type;
+} Batch;
+
+typedef struct {
+    int64_t time_ps;
+    int64_t free_blocks, total_blocks;
+    uint32_t capture;
+    StrId host;
+} CacheSample;
+
 typedef struct {
     Arena arena;
     Interner strings;
@@ -110,11 +135,14 @@ typedef struct {
     VEC(Step) steps;
     VEC(MemoryEvent) memory;
     VEC(OpMetric) op_metrics;
+    VEC(Request) requests;
+    VEC(Batch) batches;
+    VEC(CacheSample) kv_cache;
 } Profile;
 
 /* How much of a capture a question needs. Each level includes those before it. */
 typedef enum {
-    DETAIL_DEVICES,  /* Captures, devices, operators, steps and memory. */
+    DETAIL_DEVICES,  /* Captures, devices, operators, steps, memory, and a server's requests, batches and cache. */
     DETAIL_TIMELINE, /* Also tracks, slices, flows and counters. */
     DETAIL_METRICS,  /* Also what hardware counters say about operators. */
 } Detail;

@@ -10,7 +10,7 @@
 static const Field capture_fields[] = {
     ID_FIELD,
     {"path", FIELD_TEXT, offsetof(Capture, path), "Where it was read from"},
-    {"format", FIELD_TEXT, offsetof(Capture, format), "msprof, torch_npu or mindspore"},
+    {"format", FIELD_TEXT, offsetof(Capture, format), "msprof, torch_npu, mindspore or serving"},
     {"host", FIELD_TEXT, offsetof(Capture, host), "The host's name"},
     {"rank", FIELD_INT, offsetof(Capture, rank), "Its rank in a distributed job"},
     {"partial", FIELD_INT, offsetof(Capture, partial), "1 when part of it was damaged or missing, else 0"},
@@ -106,6 +106,48 @@ static const Field op_metric_fields[] = {
     {"value", FIELD_REAL, offsetof(OpMetric, value), "Unrounded"},
 };
 
+static const Field request_fields[] = {
+    ID_FIELD,
+    {"capture_id", FIELD_REF, offsetof(Request, capture), "captures.id"},
+    {"name", FIELD_TEXT, offsetof(Request, name), "The id that the client sees"},
+    SPAN_FIELDS(Request),
+    {"latency_ps", FIELD_INT, offsetof(Request, latency_ps),
+     "From arrival to the last response; NULL if either is outside the capture"},
+    {"first_token_ps", FIELD_INT, offsetof(Request, first_token_ps), "From arrival to the first token"},
+    {"per_token_ps", FIELD_INT, offsetof(Request, per_token_ps), "The mean time for each token after the first"},
+    {"longest_gap_ps", FIELD_INT, offsetof(Request, longest_gap_ps),
+     "The longest time between two deliveries of tokens"},
+    {"queue_ps", FIELD_INT, offsetof(Request, queue_ps), "All its stays in waiting queues"},
+    {"tokenize_ps", FIELD_INT, offsetof(Request, tokenize_ps), "From arrival to the first queue"},
+    {"first_queue_ps", FIELD_INT, offsetof(Request, first_queue_ps), "The part of queue_ps before the first token"},
+    {"prefill_ps", FIELD_INT, offsetof(Request, prefill_ps), "The rest of first_token_ps"},
+    {"transfer_ps", FIELD_INT, offsetof(Request, transfer_ps), "Pulling its KV cache to a decode node"},
+    {"input_tokens", FIELD_INT, offsetof(Request, input_tokens), "The length of the prompt"},
+    {"output_tokens", FIELD_INT, offsetof(Request, output_tokens), "The length of the reply"},
+    {"preemptions", FIELD_INT, offsetof(Request, preemptions), "How often it was sent back to wait"},
+    {"swaps", FIELD_INT, offsetof(Request, swaps), "How often its cache was swapped out"},
+};
+
+static const Field batch_fields[] = {
+    ID_FIELD,
+    {"capture_id", FIELD_REF, offsetof(Batch, capture), "captures.id"},
+    {"host", FIELD_TEXT, offsetof(Batch, host), "The scheduler's host"},
+    {"type", FIELD_TEXT, offsetof(Batch, type), "As the engine names it, such as Prefill"},
+    SPAN_FIELDS(Batch),
+    {"size", FIELD_INT, offsetof(Batch, size), "How many requests it holds"},
+    {"prefill_size", FIELD_INT, offsetof(Batch, prefill_size), "Those that read their prompt"},
+    {"decode_size", FIELD_INT, offsetof(Batch, decode_size), "Those that generate"},
+};
+
+static const Field cache_fields[] = {
+    ID_FIELD,
+    {"capture_id", FIELD_REF, offsetof(CacheSample, capture), "captures.id"},
+    {"host", FIELD_TEXT, offsetof(CacheSample, host), "The scheduler's host"},
+    {"time_ps", FIELD_INT, offsetof(CacheSample, time_ps), "Picoseconds from the profile's origin"},
+    {"free_blocks", FIELD_INT, offsetof(CacheSample, free_blocks), "SGLang counts tokens"},
+    {"total_blocks", FIELD_INT, offsetof(CacheSample, total_blocks), "The cache's size"},
+};
+
 static const StoreSchema *const schemas[] = {
     SCHEMA("captures", Capture, capture_fields, "One row for each capture under the path"),
     SCHEMA("devices", Device, device_fields, "The accelerators"),
@@ -117,6 +159,10 @@ static const StoreSchema *const schemas[] = {
     SCHEMA("steps", Step, step_fields, "Training or inference steps, on each device"),
     SCHEMA("memory", MemoryEvent, memory_fields, "Device memory over time"),
     SCHEMA("op_metrics", OpMetric, op_metric_fields, "Hardware counters of operators"),
+    SCHEMA("requests", Request, request_fields, "Requests to an LLM server, each from its first event to its last"),
+    SCHEMA("batches", Batch, batch_fields,
+           "Steps of an LLM server, each from scheduling to the end of the model's run"),
+    SCHEMA("kv_cache", CacheSample, cache_fields, "An LLM server's KV cache over time"),
 };
 
 Detail profile_detail_for(const char *table, const char *column)
@@ -144,8 +190,8 @@ Stores profile_stores(const Profile *profile, Arena *arena)
         NULL, profile->table.at, profile->table.count \
     }
     const Store rows[COUNT_OF(schemas)] = {
-        ROWS(captures), ROWS(devices), ROWS(tracks), ROWS(slices), ROWS(flows),
-        ROWS(counters), ROWS(ops),     ROWS(steps),  ROWS(memory), ROWS(op_metrics),
+        ROWS(captures), ROWS(devices), ROWS(tracks),     ROWS(slices),   ROWS(flows),   ROWS(counters), ROWS(ops),
+        ROWS(steps),    ROWS(memory),  ROWS(op_metrics), ROWS(requests), ROWS(batches), ROWS(kv_cache),
     };
 #undef ROWS
 

@@ -1,10 +1,20 @@
 /* Tables in a SQLite file. Their names and column names are the program's own, never a profile's. */
+#include <ctype.h>
+
 #include "base/text.h"
 #include "table/table.h"
 
 static const char *type_of(const Column *column)
 {
     return column->sql_type ? column->sql_type : SQL_INTEGER;
+}
+
+static bool is_identifier(const char *name)
+{
+    for (const char *c = name; *c; c++)
+        if (!isalpha((unsigned char)*c) && *c != '_' && (c == name || !isdigit((unsigned char)*c)))
+            return false;
+    return true;
 }
 
 static SqliteRows rows_of(const Table *table)
@@ -20,8 +30,10 @@ void table_write_sqlite(const Table *table, SqliteFile *file)
 {
     Buffer sql = {0};
     buffer_printf(&sql, "CREATE TABLE %s (", table->name);
-    for (size_t i = 0; i < table->column_count; i++)
-        buffer_printf(&sql, "%s%s %s", i ? ", " : "", table->columns[i].name, type_of(&table->columns[i]));
+    for (size_t i = 0; i < table->column_count; i++) {
+        const char *name = table->columns[i].name, *quote = is_identifier(name) ? "" : "\"";
+        buffer_printf(&sql, "%s%s%s%s %s", i ? ", " : "", quote, name, quote, type_of(&table->columns[i]));
+    }
     buffer_add(&sql, ")", sizeof ")");
 
     SqliteRows rows = rows_of(table);

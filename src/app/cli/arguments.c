@@ -77,12 +77,25 @@ static bool read_choices(const Parameter *parameter, Value *value, int count, ch
     return true;
 }
 
+/* The first word may be joined to the flag by "=". It then takes the flag's place among the arguments. */
+static void read_words(Value *value, int count, char **args)
+{
+    *value = (Value){"", optarg != NULL, args + optind - (optarg != NULL)};
+    if (optarg)
+        value->words[0] = optarg;
+    for (; optind < count && args[optind][0] != '-'; optind++)
+        value->number++;
+}
+
 static bool read_value(const Parameter *parameter, Value *value, int count, char **args, Error *err)
 {
-    value->text = parameter->kind == PARAMETER_SWITCH ? "" : optarg;
+    value->text = parameter->kind == PARAMETER_SWITCH || !optarg ? "" : optarg;
     Str text = str_of(value->text);
 
     switch (parameter->kind) {
+    case PARAMETER_WORDS:
+        read_words(value, count, args);
+        return true;
     case PARAMETER_CHOICES:
         return read_choices(parameter, value, count, args, err);
     case PARAMETER_CHOICE:
@@ -142,7 +155,7 @@ static Flags list_flags(const Invocation *invocation)
 
     for (size_t i = 0; i < invocation->count; i++) {
         const Parameter *parameter = invocation->parameters[i];
-        bool has_value = parameter->kind != PARAMETER_SWITCH;
+        int has_value = parameter->kind == PARAMETER_WORDS ? optional_argument : parameter->kind != PARAMETER_SWITCH;
         if (parameter->kind != PARAMETER_ARGUMENT)
             flags.longs[long_count++] = (struct option){parameter->name, has_value, NULL, FIRST_LONG_CODE + (int)i};
 

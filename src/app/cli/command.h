@@ -9,6 +9,7 @@ typedef enum {
     PARAMETER_ARGUMENT, /* Given by position. */
     PARAMETER_SWITCH,
     PARAMETER_TEXT,
+    PARAMETER_WORDS, /* Any number of words follow the flag. */
     PARAMETER_NUMBER,
     PARAMETER_CHOICE,  /* One of the words in `value`, which "|" separates. */
     PARAMETER_CHOICES, /* One or more of them. */
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct {
     const char *text; /* NULL when it was not given. */
     int64_t number;   /* For a choice, its position; for choices, a bit for each position. */
+    char **words;     /* There are `number` of them. */
 } Value;
 
 typedef struct Command Command;

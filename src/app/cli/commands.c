@@ -1,7 +1,8 @@
 /* The command table. */
 #include "app/cli/commands.h"
 
-const Command *const commands[] = {&report_command, &check_command, &export_command, &sql_command, &msprof_command};
+const Command *const commands[] = {&report_command, &check_command,   &export_command, &sql_command,    &msprof_command,
+                                   &parse_command,  &analyze_command, &split_command,  &compare_command};
 const size_t command_count = COUNT_OF(commands);
 
 const Parameter common_parameters[] = {

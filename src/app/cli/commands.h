@@ -1,10 +1,21 @@
 /* commands.h: the rows of the command table, each defined beside the code that runs it. */
 #pragma once
 #include "app/cli/command.h"
+#include "export/export.h"
 
 extern const Command report_command, check_command, export_command, sql_command, msprof_command;
+extern const Command parse_command, analyze_command, split_command, compare_command;
 
 /* What every analysis takes. */
 extern const Parameter analysis_parameters[];
 
 #define PATH_ARGUMENT {"path", PARAMETER_ARGUMENT, "PATH", .about = "A capture, or a folder that holds several"}
+#define SLO_PARAMETER \
+    {"slo", PARAMETER_TEXT, "LIMITS", .about = "For an LLM server's goodput, such as ttft=500ms,tpot=50ms"}
+
+/* What every export of a serving capture takes. */
+extern const Parameter serving_parameters[];
+bool read_serving_options(const Invocation *invocation, ServingOptions *options, Error *err);
+
+/* Exports, and prints the files that were written. */
+bool export_and_list(Invocation *invocation, const char *path, ExportOptions *options, Error *err);

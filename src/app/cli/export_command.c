@@ -105,8 +105,10 @@ static void print_files(void *context, const char *capture_path, const char *des
 
     for (size_t i = 0; i < MIN(count, (size_t)MOST_FILES_LISTED); i++) {
         const Output *file = outputs->files.at[i];
-        buffer_printf(out, "%s%11s%s  %s\n", console_style(STYLE_DIM), readable_size(&arena, (double)file->size),
-                      console_style(STYLE_PLAIN), file->path + prefix);
+        buffer_printf(out, "%s%11s%s  ", console_style(STYLE_DIM), readable_size(&arena, (double)file->size),
+                      console_style(STYLE_PLAIN));
+        terminal_text(out, str_of(file->path + prefix));
+        buffer_char(out, '\n');
     }
     if (count > MOST_FILES_LISTED)
         buffer_printf(out, "%11s  and %zu more\n", "", count - MOST_FILES_LISTED);
@@ -115,12 +117,13 @@ static void print_files(void *context, const char *capture_path, const char *des
     arena_free(&arena);
 }
 
-static bool export_and_list(Invocation *invocation, const char *path, const ExportOptions *options, Error *err)
+bool export_and_list(Invocation *invocation, const char *path, ExportOptions *options, Error *err)
 {
     bool as_json = is_given(invocation, "json");
     Buffer out = {0};
     if (as_json)
         buffer_text(&out, "{\"captures\":[");
+    options->serving.statistics = as_json ? NULL : &out;
 
     bool ok = export_path(path, options, as_json ? add_json_files : print_files, &out, &invocation->notices, err);
     if (ok && as_json) {
@@ -143,7 +146,8 @@ static bool run_export(Invocation *invocation, Error *err)
     options.destination = value_of(invocation, "output").text;
     if (is_given(invocation, "format"))
         options.formats = (unsigned)value_of(invocation, "format").number;
-    return export_and_list(invocation, value_of(invocation, "path").text, &options, err);
+    return read_serving_options(invocation, &options.serving, err) &&
+           export_and_list(invocation, value_of(invocation, "path").text, &options, err);
 }
 
 static bool run_msprof(Invocation *invocation, Error *err)
@@ -168,11 +172,12 @@ const Command export_command = {
     .name = "export",
     .summary = "Write the vendor's result files",
     .details = "For a PROF_* folder these are msprof_*.db and mindstudio_profiler_output/.\n"
-               "For a *_ascend_pt or *_ascend_ms folder they are in ASCEND_PROFILER_OUTPUT/.",
+               "For a *_ascend_pt or *_ascend_ms folder they are in ASCEND_PROFILER_OUTPUT/.\n"
+               "For an LLM server's databases it does what `anyprof parse` does, into ./output.",
     .examples = "anyprof export PROF_000001_20260716110804431_ABCDEFGHIJKLMNOP\n"
                 "anyprof export captures/ -o results --format csv db\n"
                 "anyprof export captures/ --model-id 1 --iteration-id 2 --slice-size 200",
-    .parameters = {export_parameters, shared_parameters},
+    .parameters = {export_parameters, shared_parameters, serving_parameters},
     .run = run_export,
 };
 

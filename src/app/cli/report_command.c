@@ -11,6 +11,7 @@ enum { DEFAULT_TOP = 10 };
 static const Parameter parameters[] = {
     PATH_ARGUMENT,
     {"top", PARAMETER_NUMBER, "N", "How many operators to list (default: 10)", .most = INT32_MAX},
+    SLO_PARAMETER,
     {0},
 };
 
@@ -82,9 +83,51 @@ static void add_op(Buffer *out, const Summary *summary, const Tally *op, double 
     json_close(out, '}');
 }
 
+static void add_distribution(Buffer *out, const Distribution *values, double unit)
+{
+    if (!values->count) {
+        json_null(out);
+        return;
+    }
+
+    json_open(out, '{');
+    json_uint(json_key(out, "count"), values->count);
+    json_double(json_key(out, "mean"), values->mean / unit);
+    json_double(json_key(out, "p50"), values->p50 / unit);
+    json_double(json_key(out, "p90"), values->p90 / unit);
+    json_double(json_key(out, "p99"), values->p99 / unit);
+    json_double(json_key(out, "max"), values->max / unit);
+    json_close(out, '}');
+}
+
+static void add_service(Buffer *out, const Service *service, const Objective *objective)
+{
+    static const char *const keys[LATENCY_KINDS] = {"first_token_ms", "per_token_ms", "latency_ms", "queue_ms",
+                                                    "longest_gap_ms"};
+    json_open(out, '{');
+    json_uint(json_key(out, "requests"), service->requests);
+    json_uint(json_key(out, "complete"), service->complete);
+    json_double(json_key(out, "seconds"), service->seconds);
+    json_double(json_key(out, "requests_per_s"), service_rate(service, (double)service->complete));
+    json_double(json_key(out, "input_tokens_per_s"), service_rate(service, service->input_tokens));
+    json_double(json_key(out, "output_tokens_per_s"), service_rate(service, service->output_tokens));
+    json_double(json_key(out, "good_requests_per_s"),
+                objective->is_set ? service_rate(service, (double)service->good) : NAN);
+    json_int(json_key(out, "preemptions"), service->preemptions);
+    json_int(json_key(out, "swaps"), service->swaps);
+
+    for (Latency kind = 0; kind < LATENCY_KINDS; kind++)
+        add_distribution(json_key(out, keys[kind]), &service->latencies[kind], 1e9);
+    add_distribution(json_key(out, "batch_size"), &service->batch_size, 1);
+    add_distribution(json_key(out, "cache_use"), &service->cache_use, 1);
+    json_close(out, '}');
+}
+
 static void add_report(Buffer *out, const Summary *summary, size_t top)
 {
     json_open(out, '{');
+    if (summary->has_service)
+        add_service(json_key(out, "serving"), &summary->service, &summary->objective);
     json_open(json_key(out, "devices"), '[');
     FOR_EACH (device, &summary->devices)
         add_device(out, summary, device);
@@ -110,7 +153,9 @@ static bool run(Invocation *invocation, Error *err)
 
     Summary summary;
     summary_init(&summary);
-    bool ok = load_each(path, &options, add_profile, &summary, &invocation->notices, err);
+    bool ok =
+        (!is_given(invocation, "slo") || objective_parse(value_of(invocation, "slo").text, &summary.objective, err)) &&
+        load_each(path, &options, add_profile, &summary, &invocation->notices, err);
     summary_finish(&summary);
 
     Buffer out = {0};
@@ -131,7 +176,7 @@ const Command report_command = {
     .name = "report",
     .summary = "Show where the time went",
     .details = "Each device's time, split into compute, exposed communication, transfers and idle; the top operators;\n"
-               "and peak memory where the profile has it.",
+               "and peak memory where the profile has it. For an LLM server: latencies, throughput and cache use.",
     .examples = "anyprof PROF_000001_20260716110804431_ABCDEFGHIJKLMNOP\n"
                 "anyprof report captures/ --top 25 --json",
     .parameters = {parameters, analysis_parameters},

@@ -240,17 +240,70 @@ static void print_operators(Screen *screen, size_t top)
     print_table(screen, true);
 }
 
+static void print_latencies(Screen *screen, const Service *service)
+{
+    static const char *const names[] = {"", "P50", "P90", "P99", "Max", "Mean"};
+    static const char *const labels[LATENCY_KINDS] = {"first token", "each later token", "whole request",
+                                                      "waiting in queues", "longest token gap"};
+    print_heading(screen, "Latency", "");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        add_column(screen, names[i]);
+
+    for (Latency kind = 0; kind < LATENCY_KINDS; kind++) {
+        const Distribution *times = &service->latencies[kind];
+        const double figures[] = {times->p50, times->p90, times->p99, times->max, times->mean};
+        add_cell(screen, labels[kind]);
+        for (size_t i = 0; i < COUNT_OF(figures); i++)
+            add_cell(screen, times->count ? duration(screen, figures[i]) : "-");
+    }
+    print_table(screen, true);
+}
+
+static void print_service(Screen *screen, const Service *service)
+{
+    Arena *arena = &screen->arena;
+    print_heading(
+        screen, counted(screen, service->requests, "request"),
+        arena_printf(arena, "%zu complete, over %s", service->complete, duration(screen, service->seconds * 1e12)));
+    print_latencies(screen, service);
+
+    print_heading(screen, "Throughput",
+                  arena_printf(arena, "%.1f requests/s, %.0f input and %.0f output tokens/s",
+                               service_rate(service, (double)service->complete),
+                               service_rate(service, service->input_tokens),
+                               service_rate(service, service->output_tokens)));
+    if (screen->summary->objective.is_set)
+        print_heading(screen, "Goodput",
+                      arena_printf(arena, "%.1f requests/s; %s of complete requests meet the objective",
+                                   service_rate(service, (double)service->good),
+                                   percent(screen, (double)service->good, (double)service->complete)));
+    print_heading(screen, "Batches",
+                  arena_printf(arena, "%zu, of %.1f requests on average and %.0f at most", service->batch_size.count,
+                               service->batch_size.mean, service->batch_size.max));
+
+    const Distribution *use = &service->cache_use;
+    const char *filled = use->count ? arena_printf(arena, "%s used at the median, %s at the peak",
+                                                   percent(screen, use->p50, 1), percent(screen, use->max, 1))
+                                    : "its size is not recorded";
+    print_heading(screen, "KV cache",
+                  arena_printf(arena, "%s; %s, %s", filled,
+                               counted(screen, (uint64_t)service->preemptions, "preemption"),
+                               counted(screen, (uint64_t)service->swaps, "swap")));
+}
+
 void report_screen(Buffer *out, const Summary *summary, size_t top, bool partial)
 {
     Screen screen = {.summary = summary, .out = out};
+    if (summary->has_service)
+        print_service(&screen, &summary->service);
     if (summary->devices.count == 1)
         print_one_device(&screen, &summary->devices.at[0]);
     else if (summary->devices.count)
         print_devices(&screen);
 
-    if (!summary->ops.groups.count)
+    if (!summary->ops.groups.count && !summary->has_service)
         print_heading(&screen, "The profile lists no operator on a device", "");
-    else if (top)
+    else if (top && summary->ops.groups.count)
         print_operators(&screen, top);
 
     if (partial)
