@@ -275,3 +275,20 @@ def test_span_writes_only_the_named_spans():
         "span_info/forward.csv": 2 * steps,
         "span_info/batchFrameworkProcessing.csv": steps,
     }
+
+
+@pytest.mark.parametrize("scenario", ["mindie", "mindie-pd"])
+def test_a_restarted_server_s_ids_are_new_requests(scenario):
+    later = simulate(scenario, seed=1)["requests"]
+    change("*.db", "UPDATE slice SET timestamp = timestamp + 60000000000, end_time = end_time + 60000000000")
+    IN.rename("later")
+    earlier = simulate(scenario, seed=2)["requests"]
+    Path("later").rename(IN / "later")
+    parse()
+
+    expected = [
+        (r["rid"] + mark, ms(r["end_ns"] - r["arrival_ns"]))
+        for run, mark in ((earlier, ""), (later, "#2"))
+        for r in run
+    ]
+    assert [(row["http_rid"], float(row["execution_time(ms)"])) for row in rows_of(OUT / "request.csv")] == expected

@@ -168,6 +168,13 @@ def test_a_table_that_a_spreadsheet_spoiled_is_refused(parsed, old, new, cause):
     assert re.search(cause, anyprof(path, code=4).stderr)
 
 
+def test_a_table_with_a_mac_spreadsheet_s_line_ends(parsed):
+    path = parsed / FOLDER / "kernel_details.csv"
+    expected = figures(path)
+    path.write_bytes(path.read_bytes().replace(b"\r\n", b"\r"))
+    assert figures(path) == expected
+
+
 def test_a_cut_database_gives_way_to_the_tables(parsed):
     expected = figures(parsed)
     os.truncate(parsed / FOLDER / "ascend_pytorch_profiler_2.db", 5000)

@@ -28,7 +28,7 @@ static size_t measure_row(CsvReader *csv)
     bool quoted = false;
 
     while (length <= LONGEST_ROW && window_need(window, length + 1)) {
-        const char *from = window->at + length, *line_end = memchr(from, '\n', (size_t)(window->end - from));
+        const char *from = window->at + length, *line_end = memchr(from, csv->line_end, (size_t)(window->end - from));
         const char *to = line_end ? line_end + 1 : window->end;
         quoted ^= toggles_quoting(from, to);
         length = (size_t)(to - window->at);
@@ -85,7 +85,7 @@ bool csv_next(CsvReader *csv)
             return false;
 
         char *row = csv->window.at;
-        bool has_line_end = row[length - 1] == '\n';
+        bool has_line_end = row[length - 1] == csv->line_end;
         csv->window.at += length;
         if (split_row(csv, row, row + length - has_line_end))
             return has_line_end || csv->cells.count >= csv->header.count || stop(csv, "cut short");
@@ -99,9 +99,10 @@ bool csv_open(CsvReader *csv, const char *path, Error *err)
     if (!window_open(&csv->window, path, err))
         return false;
 
-    window_need(&csv->window, 3);
+    window_need(&csv->window, 64 * KIB);
     Str start = {csv->window.at, window_size(&csv->window)};
     csv->window.at += start.len - without_byte_order_mark(start).len;
+    csv->line_end = start.len && !memchr(start.at, '\n', start.len) ? '\r' : '\n'; /* Excel's "CSV (Macintosh)". */
 
     if (!csv_next(csv))
         stop(csv, "the file is empty");

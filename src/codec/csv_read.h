@@ -17,6 +17,7 @@ enum { CSV_NO_COLUMN = -1 };
 typedef struct {
     Arena arena;
     Window window;
+    char line_end;
     const char *path;
     VEC(Str) header, cells;
     size_t row; /* As a spreadsheet counts: the header is 1. */

@@ -1,4 +1,6 @@
 /* Decides which ids stand for the same request, and numbers the requests. */
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "import/serving/reading.h"
 
@@ -89,5 +91,40 @@ void identities_join(Serving *capture)
         add_arrivals(capture, source);
     FOR_EACH (source, &capture->sources)
         number_members(capture, source, &scratch);
+    arena_free(&scratch);
+}
+
+typedef struct {
+    uint32_t current; /* The request that the id now stands for, plus one. */
+    uint32_t reuses;
+    uint32_t hosts[2]; /* Where it was dispatched and where it arrived, plus one. */
+    bool has_ended;
+} Use;
+
+static uint32_t follow_use(Serving *capture, Use *use, uint32_t first_request, const Event *event)
+{
+    if (event->kind == EVENT_DISPATCH || event->kind == EVENT_ARRIVE) {
+        uint32_t host = event_process(capture, event)->host + 1, *seen = &use->hosts[event->kind == EVENT_ARRIVE];
+        if (use->has_ended && *seen == host) {
+            const char *id = arena_printf(&capture->arena, "%s#%" PRIu32, serving_request_id(capture, first_request).at,
+                                          use->reuses + 2);
+            *use = (Use){add_request(capture, str_of(id)) + 1, .reuses = use->reuses + 1};
+        }
+        *seen = host;
+    }
+    use->has_ended |= event->kind == EVENT_RESPOND;
+    return use->current ? use->current - 1 : first_request;
+}
+
+/* A server that is restarted counts its requests from 0 again. */
+void identities_separate_reuses(Serving *capture)
+{
+    Arena scratch = {0};
+    Use *uses = ARENA_ARRAY(&scratch, Use, capture->requests.count);
+    FOR_EACH (event, &capture->events) {
+        Member *members = capture->sources.at[(*event)->source].members.at;
+        for (size_t i = (*event)->first_member; i < (*event)->first_member + (*event)->member_count; i++)
+            members[i].request = follow_use(capture, &uses[members[i].request], members[i].request, *event);
+    }
     arena_free(&scratch);
 }

@@ -69,6 +69,7 @@ void operators_read(Source *source, SqliteReader *reader);
 bool processes_join(Serving *capture, const char *path, Error *err);
 void identities_join(Serving *capture);
 void clocks_align(Serving *capture, const char *path, Notices *notices);
+void identities_separate_reuses(Serving *capture);
 void steps_find(Serving *capture);
 void requests_measure(Serving *capture);
 void drafts_judge(Serving *capture);

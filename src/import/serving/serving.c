@@ -66,6 +66,7 @@ bool serving_read(Serving *capture, const char *path, const PathList *databases,
         return error_set(err, STATUS_INVALID,
                          "%s: its databases hold no events; was profiling on while the server ran?", path);
 
+    identities_separate_reuses(capture);
     steps_find(capture);
     requests_measure(capture);
     drafts_judge(capture);
