@@ -105,8 +105,8 @@ def test_the_database_has_the_reference_s_tables_and_views(corpus, case):
         listed = "SELECT view_name FROM data_table"
         assert set(theirs.execute(listed)) <= set(ours.execute(listed))
         equal = ["Request_Latency_curve", "Batch_Token_curve"]
-        equal += ["Batch_Size_curve"] * (case != "sglang")
-        equal += ["First_Token_Latency_curve", "Decode_Generate_Speed_Latency_curve"] * case.startswith("mindie")
+        equal += ["Batch_Size_curve", "Decode_Generate_Speed_Latency_curve"] * (case != "sglang")
+        equal += ["First_Token_Latency_curve"] * case.startswith("mindie")
         equal += ["Request_Status_curve"] * (case in ("mindie", "mindie-pd")) + ["Coordinator_curve"] * (
             case == "mindie-pd-mstx"
         )

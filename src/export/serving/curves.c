@@ -130,7 +130,9 @@ Table decode_speed_curve(const ServingView *view, Arena *arena)
         const Event *event = *entry;
         for (size_t i = 0; event->kind == kind && i < event->member_count; i++) {
             const Event **before = &latest[event_member(capture, event, i)->request];
-            if (*before && event->end_ns > (*before)->end_ns && member_phase(capture, event, i) == PHASE_DECODE)
+            bool goes_on =
+                event_share(capture, event, i)->iteration > 0 || member_phase(capture, event, i) == PHASE_DECODE;
+            if (*before && event->end_ns > (*before)->end_ns && goes_on)
                 *VEC_ADD(&points.arena, &points) =
                     (Point){event->start_ns, event->member_count * 1e9 / (double)(event->end_ns - (*before)->end_ns)};
             *before = event;
