@@ -10,6 +10,9 @@ typedef struct HloInstruction HloInstruction;
 /* The module's name in a serialized HloProto, without decoding the rest. */
 Str hlo_proto_name(Str hlo_proto);
 
+/* Whether protobuf would accept a serialized HloProto: every nested field is whole, and its text is UTF-8. */
+bool hlo_proto_check(Str hlo_proto, Error *err);
+
 /* Decodes a serialized HloProto, which the module goes on borrowing. NULL if protobuf or XLA would reject it.
  * Once it is made, and its costs are added, any number of threads may read it. */
 HloModule *hlo_module_read(Arena *arena, Str hlo_proto, Error *err);
@@ -51,8 +54,8 @@ HloFacts hlo_facts(Arena *arena, const HloModule *module, const HloInstruction *
 
 typedef struct {
     Str file, stack; /* The stack has a line of FILE:LINE:COLUMN for each frame. */
-    int32_t line;
-    Str own_file; /* These two are as the instruction itself holds them, without a look at its stack. */
+    int32_t line;    /* -1 where there is no file. */
+    Str own_file;    /* These two are as the instruction itself holds them, without a look at its stack. */
     int32_t own_line;
 } HloSource;
 

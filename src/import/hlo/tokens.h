@@ -1,0 +1,40 @@
+/* tokens.h: strings and numbers as HLO text spells them. */
+#pragma once
+#include "base/buffer.h"
+
+/* In double quotes, with C's escapes. */
+void token_quoted(Buffer *out, Str text);
+
+/* As it is, but for control characters, which are escaped so that they cannot drive a terminal. */
+void token_plain(Buffer *out, Str text);
+
+/* As it is if it is one JSON object, and quoted otherwise. */
+void token_object_or_quoted(Buffer *out, Str text);
+
+void token_lower_case(Buffer *out, Str text);
+
+typedef enum { REAL_FLOAT, REAL_DOUBLE } RealWidth;
+
+/* With as many digits as the type always holds (6 or 15) if they read back the same, and otherwise 9 or 17. */
+void token_real(Buffer *out, double value, RealWidth width);
+
+/* What stands before item `index` of a list. Every fifth item is marked with its number. */
+void token_numbered_comma(Buffer *out, size_t index);
+
+static inline void token_comma(Buffer *out, size_t index, const char *comma)
+{
+    if (index)
+        buffer_text(out, comma);
+}
+
+static inline float float_of_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline double double_of_bits(uint64_t bits)
+{
+    return load_f64((const uint8_t *)&bits);
+}
