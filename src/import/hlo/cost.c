@@ -51,7 +51,7 @@ static float folded(float a, float b, Fold fold)
 
 void tally_fold(CostModel *model, Tally *tally, const Tally *other, Fold fold)
 {
-    if (!cost_afford(model, 4 * (other->operands.count + other->part_bytes.capacity)))
+    if (!cost_afford(model, 16 * (other->operands.count + other->part_bytes.capacity)))
         return;
 
     tally->flops = folded(tally->flops, other->flops, fold);
@@ -150,7 +150,7 @@ static HloCost figures_of(CostModel *model, const HloInstruction *instruction, c
 static void cost_wrapped(CostModel *model, const HloInstruction *wrapped, Tally *sum)
 {
     HloInstructions order = hlo_post_order(&model->arena, wrapped->parent, ORDER_ANALYSED);
-    if (cost_afford(model, 16 * order.count))
+    if (cost_afford(model, 256 * order.count))
         FOR_EACH (instruction, &order)
             cost_instruction(model, *instruction, sum);
 }

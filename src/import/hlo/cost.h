@@ -37,6 +37,7 @@ typedef void CostRule(CostModel *model, const HloInstruction *instruction, Tally
 
 /* A rule starts from a tally in which each operand is read once and the result is written once. */
 CostRule cost_by_opcode, cost_fusion, cost_custom_call, cost_convolution;
+CostRule cost_all_reduce, cost_all_gather, cost_reduce_scatter, cost_async_start;
 
 /* Costs one instruction alone, and adds it to `sum`. */
 void cost_instruction(CostModel *model, const HloInstruction *instruction, Tally *sum);
@@ -80,6 +81,7 @@ static inline int64_t cost_size(const HloShape *shape)
 /* Of all the arrays in a shape. */
 int64_t cost_array_sizes(CostModel *model, const HloShape *shape);
 
+float cost_elementwise_flops(HloOpcode opcode, const HloShape *shape);
 int64_t cost_dot_flops(int64_t contracted, const HloShape *result);
 
 /* NaN gives 0, and what is out of range the nearest end of it. */

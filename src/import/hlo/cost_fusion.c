@@ -64,10 +64,10 @@ static void pass_demand(Fusion *fusion, const HloInstruction *instruction, float
 {
     const Tally *own = &fusion->model->tallies[instruction->number];
     for (size_t i = 0; i < MIN(instruction->operands.count, own->operands.count); i++) {
-        float elements = (float)hlo_operand_shape(instruction, i)->elements;
-        if (elements != 0)
-            fusion->usages[hlo_place(instruction->operands.at[i])].demand +=
-                ceilf(share * own->operands.at[i].share * elements) / elements;
+        int64_t elements = hlo_operand_shape(instruction, i)->elements;
+        double needed = ceilf(share * own->operands.at[i].share * (float)elements);
+        if (elements)
+            fusion->usages[hlo_place(instruction->operands.at[i])].demand += (float)(needed / (double)elements);
     }
 }
 
@@ -159,7 +159,7 @@ static bool cost_as_lookup(CostModel *model, const HloInstruction *instruction, 
 void cost_fusion(CostModel *model, const HloInstruction *instruction, Tally *tally)
 {
     const HloComputation *body = instruction->callees.at[0];
-    if (!cost_afford(model, 16 * body->instructions.count) || cost_as_lookup(model, instruction, tally))
+    if (!cost_afford(model, 64 * body->instructions.count) || cost_as_lookup(model, instruction, tally))
         return;
 
     cost_computation(model, body);

@@ -28,7 +28,7 @@ static const uint16_t cycles[OP_COUNT][COUNT_OF(timed_types)] = {
     [OP_TANH] = {212, 190, 1609, 0, 9939},
 };
 
-static float elementwise_flops(HloOpcode opcode, const HloShape *shape)
+float cost_elementwise_flops(HloOpcode opcode, const HloShape *shape)
 {
     int64_t each = USUAL_CYCLES;
     for (size_t i = 0; i < COUNT_OF(timed_types); i++)
@@ -45,11 +45,6 @@ static int64_t operand_size(const HloInstruction *instruction, size_t index)
 static int64_t operand_elements(const HloInstruction *instruction, size_t index)
 {
     return index < instruction->operands.count ? hlo_operand_shape(instruction, index)->elements : 0;
-}
-
-static int64_t difference(int64_t a, int64_t b)
-{
-    return wrapping_sum(a, wrapping_product(b, -1));
 }
 
 /* The FLOPs of calling a computation so many times. */
@@ -111,8 +106,8 @@ RULE(dynamic_update_slice)
 {
     int64_t elements = instruction->shape->elements;
     move_piece(model, instruction, tally, hlo_operand_shape(instruction, 1), 2);
-    tally->operands.at[0] =
-        (OperandUse){0, (float)((double)difference(elements, operand_elements(instruction, 1)) / (double)elements)};
+    tally->operands.at[0] = (OperandUse){
+        0, (float)((double)wrapping_difference(elements, operand_elements(instruction, 1)) / (double)elements)};
 }
 
 RULE(scatter)
@@ -240,7 +235,7 @@ RULE(reduce)
 {
     int64_t results = hlo_shape_first(instruction->shape)->elements,
             bytes = cost_array_sizes(model, instruction->shape);
-    tally->flops = repeated(model, instruction, 0, difference(operand_elements(instruction, 0), results));
+    tally->flops = repeated(model, instruction, 0, wrapping_difference(operand_elements(instruction, 0), results));
     tally->output_bytes = (float)bytes;
 
     for (size_t i = 0; i < instruction->operands.count; i++) {
@@ -260,7 +255,7 @@ static int64_t steps_in_window(const HloInstruction *instruction)
     int64_t elements = 1;
     for (Parts dim = message_parts(hlo_bytes(instruction, HLO_WINDOW), 1); parts_next(&dim);)
         elements = wrapping_product(elements, message_int(dim.bytes, WINDOW_SIZE));
-    return difference(elements, 1);
+    return wrapping_difference(elements, 1);
 }
 
 /* The length of the one dimension that every window covers whole, which makes it a plain reduction; or 0. */
@@ -305,98 +300,14 @@ RULE(control_flow)
                    i && instruction->opcode == OP_CONDITIONAL ? FOLD_LARGER : FOLD_SUM);
 }
 
-/* ---- Collectives ---- */
-
-static int64_t mesh_group_size(CostModel *model, Str groups)
-{
-    PartList axes = message_part_list(&model->arena, message_bytes(groups, 1), 1);
-    int64_t size = 1;
-    for (Parts axis = message_parts(groups, 2); parts_next(&axis);) {
-        uint64_t index = (uint64_t)message_int(axis.bytes, 1);
-        Str sized = message_has(axis.bytes, 2) ? message_bytes(axis.bytes, 2)
-                    : index < axes.count       ? axes.at[index]
-                                               : str_of("");
-        size = cost_afford(model, sized.len) ? wrapping_product(size, message_int(sized, 2)) : 0;
-    }
-    return size;
-}
-
-/* The size of the largest group. Global ids make sense only with a channel and with groups. */
-static int64_t rank_count(CostModel *model, const HloInstruction *instruction)
-{
-    int64_t ranks = message_int(hlo_bytes(instruction, HLO_IOTA_GROUPS), 2);
-    if (hlo_has(instruction, HLO_MESH_GROUPS))
-        ranks = mesh_group_size(model, hlo_bytes(instruction, HLO_MESH_GROUPS));
-
-    uint32_t field;
-    Str holder = hlo_listed_groups(instruction, &field);
-    for (Parts group = message_parts(holder, field); parts_next(&group);)
-        ranks = MAX(ranks, (int64_t)message_integer_count(group.bytes, 1));
-
-    model->failed |= hlo_int(instruction, HLO_USE_GLOBAL_IDS) && (!hlo_channel(instruction) || !ranks);
-    return MAX(ranks, 1);
-}
-
-/* In a ring, a rank handles each piece three times, but its own only twice. */
-static float ring_bytes(CostModel *model, const HloInstruction *instruction, int64_t size)
-{
-    int64_t ranks = rank_count(model, instruction);
-    return (float)wrapping_product(size / ranks, difference(wrapping_product(ranks, 3), 1));
-}
-
-static float reducer_flops(const HloInstruction *instruction)
-{
-    return elementwise_flops(instruction->callees.at[0]->root->opcode, instruction->shape);
-}
-
-RULE(all_reduce)
-{
-    int64_t bytes = cost_array_sizes(model, instruction->shape);
-    if (instruction->opcode == OP_ALL_REDUCE) {
-        tally->output_bytes = (float)bytes;
-        for (size_t i = 0; i < instruction->operands.count; i++)
-            bytes = wrapping_sum(bytes, operand_size(instruction, i));
-    }
-
-    rank_count(model, instruction);
-    tally->bytes = (float)bytes;
-    tally->flops = reducer_flops(instruction);
-}
-
-/* The result of a start holds the operands first. */
-RULE(all_gather)
-{
-    const HloShape *shape = instruction->shape;
-    int64_t size = cost_array_sizes(model, shape);
-    if (instruction->opcode == OP_ALL_GATHER_START && shape->parts.count)
-        size = difference(size, cost_array_sizes(model, shape->parts.at[0]));
-    tally->bytes = ring_bytes(model, instruction, size);
-}
-
-RULE(reduce_scatter)
-{
-    int64_t size = 0;
-    FOR_EACH (operand, &instruction->operands)
-        size = wrapping_sum(size, cost_array_sizes(model, (*operand)->shape));
-    tally->bytes = ring_bytes(model, instruction, size);
-    tally->flops = reducer_flops(instruction);
-}
-
-RULE(async_start)
-{
-    *tally = (Tally){0};
-    if (instruction->wrapped->opcode == OP_REDUCE_SCATTER)
-        reduce_scatter(model, instruction->wrapped, tally);
-}
-
 static CostRule *const rules[OP_COUNT] = {
     [OP_ADD_DEPENDENCY] = free_of_charge,
     [OP_AFTER_ALL] = free_of_charge,
-    [OP_ALL_GATHER] = all_gather,
-    [OP_ALL_GATHER_START] = all_gather,
-    [OP_ALL_REDUCE] = all_reduce,
-    [OP_ALL_REDUCE_START] = all_reduce,
-    [OP_ASYNC_START] = async_start,
+    [OP_ALL_GATHER] = cost_all_gather,
+    [OP_ALL_GATHER_START] = cost_all_gather,
+    [OP_ALL_REDUCE] = cost_all_reduce,
+    [OP_ALL_REDUCE_START] = cost_all_reduce,
+    [OP_ASYNC_START] = cost_async_start,
     [OP_BITCAST] = free_of_charge,
     [OP_CALL] = control_flow,
     [OP_CHOLESKY] = cholesky,
@@ -419,7 +330,7 @@ static CostRule *const rules[OP_COUNT] = {
     [OP_PARAMETER] = free_of_charge,
     [OP_RAGGED_DOT] = dot,
     [OP_REDUCE] = reduce,
-    [OP_REDUCE_SCATTER] = reduce_scatter,
+    [OP_REDUCE_SCATTER] = cost_reduce_scatter,
     [OP_REDUCE_WINDOW] = reduce_window,
     [OP_SCALED_DOT] = dot,
     [OP_SCAN] = scan,
@@ -439,5 +350,5 @@ void cost_by_opcode(CostModel *model, const HloInstruction *instruction, Tally *
     if (rules[opcode])
         rules[opcode](model, instruction, tally);
     else if (hlo_opcodes[opcode].is_elementwise && opcode != OP_COPY && opcode != OP_RNG)
-        tally->flops = elementwise_flops(opcode, instruction->shape);
+        tally->flops = cost_elementwise_flops(opcode, instruction->shape);
 }

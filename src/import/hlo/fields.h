@@ -67,6 +67,7 @@ enum {
 
 /* Of an instruction. */
 typedef enum {
+    HLO_NO_FIELD = 0,
     HLO_NAME = 1,
     HLO_OPCODE = 2,
     HLO_SHAPE = 3,

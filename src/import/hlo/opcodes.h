@@ -51,7 +51,7 @@
     X(CONDITIONAL, "conditional", AT_LEAST(2), AT_LEAST(1), false)                 \
     X(CONSTANT, "constant", 0, 0, true)                                            \
     X(CONVERT, "convert", 1, 0, true)                                              \
-    X(CONVOLUTION, "convolution", 2, 0, false)                                     \
+    X(CONVOLUTION, "convolution", AT_LEAST(2), 0, false)                           \
     X(COPY, "copy", 1, 0, true)                                                    \
     X(COPY_DONE, "copy-done", 1, 0, false)                                         \
     X(COPY_START, "copy-start", 1, 0, false)                                       \

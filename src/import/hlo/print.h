@@ -24,8 +24,8 @@ typedef struct {
 
 void hlo_printer_free(HloPrinter *printer);
 
-/* The most that the text or a graph of this module may take. */
-size_t hlo_text_limit(const HloModule *module);
+/* The most that the text or a graph of a module may take. */
+size_t hlo_text_limit(Str proto);
 
 /* Fails only for text over that limit. */
 bool hlo_module_text(const HloModule *module, HloStyle style, Buffer *out, Error *err);
@@ -47,7 +47,7 @@ void hlo_print_key(HloPrinter *printer, const char *key);
 void hlo_print_own_attributes(HloPrinter *printer, const HloInstruction *instruction);
 
 void hlo_print_name(HloPrinter *printer, Str name);
-void hlo_print_metadata(HloPrinter *printer, Str metadata);
+void hlo_print_metadata(HloPrinter *printer, Str proto);
 void hlo_print_frontend_attributes(HloPrinter *printer, Str attributes);
 void hlo_print_original_array(Buffer *out, Str array);
 

@@ -18,7 +18,7 @@ enum {
     SHARDING_GROUP_IS_LIKE,
     SHARDING_NAMED
 };
-enum { KIND_REPLICATED, KIND_MAXIMAL, KIND_TUPLE, KIND_TILED };
+enum { KIND_REPLICATED, KIND_MAXIMAL, KIND_TUPLE, KIND_TILED, KIND_UNREDUCED = 6 };
 enum { NAMED_MESH = 2, NAMED_DIMS, NAMED_REPLICATED, NAMED_UNREDUCED, NAMED_METADATA, NAMED_MANUAL, NAMED_REDUCTION };
 enum { MESH_AXES = 1, MESH_DEVICES, MESH_IOTA };
 
@@ -192,6 +192,13 @@ static void print_numbered(HloPrinter *printer, Str sharding)
         buffer_printf(out, " shard_%s %lld", message_int(sharding, SHARDING_GROUP_IS_LIKE) ? "like" : "as",
                       (long long)message_int(sharding, SHARDING_GROUP));
     print_metadata_list(printer, " metadata={", sharding, SHARDING_METADATA, true);
+
+    /* Older programs do not say how an unreduced value is to be reduced. */
+    bool is_unreduced = kind == KIND_UNREDUCED;
+    for (Integers last = message_integers(sharding, SHARDING_LAST_DIMS); integers_next(&last);)
+        is_unreduced |= last.value == KIND_UNREDUCED;
+    if (is_unreduced && printer->style.metadata && !message_has(sharding, SHARDING_METADATA))
+        buffer_text(out, " metadata={op_type=\"sdy::reduction_op\" op_name=\"SUM\"}");
 }
 
 /* An empty tuple counts as a leaf. */

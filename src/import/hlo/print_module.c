@@ -15,9 +15,9 @@ typedef struct {
 
 static void list_module(const HloModule *module, HloStyle style, size_t indent, size_t limit, Buffer *out);
 
-size_t hlo_text_limit(const HloModule *module)
+size_t hlo_text_limit(Str proto)
 {
-    return 16 * MIB + 128 * module->proto.len;
+    return 16 * MIB + 128 * proto.len;
 }
 
 /* ---- The heading ---- */
@@ -118,7 +118,7 @@ static void list_recoveries(Listing *listing, Str module, Buffer *out)
 static void write_debug_settings(Buffer *out, Str settings)
 {
     buffer_char(out, '{');
-    if (message_int(settings, 1)) {
+    if (message_int(settings, 1) == 1 || message_int(settings, 1) == 2) { /* XLA knows only these in text. */
         buffer_text(out, "log_mode=");
         token_lower_case(out, schema_enum_name(ENUM_DEBUG_LOG_MODE, message_int(settings, 1)));
         buffer_char(out, ',');
@@ -321,7 +321,7 @@ static void list_module(const HloModule *module, HloStyle style, size_t indent, 
 
 bool hlo_module_text(const HloModule *module, HloStyle style, Buffer *out, Error *err)
 {
-    size_t limit = out->len + hlo_text_limit(module);
+    size_t limit = out->len + hlo_text_limit(module->proto);
     list_module(module, style, 0, limit, out);
     return out->len <= limit ||
            error_set(err, STATUS_INVALID, "the text of module %.*s is out of all proportion to its size",

@@ -1,5 +1,7 @@
 #include "import/hlo/schema.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "import/hlo/facts.h"
 #include "import/hlo/message.h"
@@ -103,6 +105,8 @@ static void write_scalar(Buffer *out, const SchemaField *field, uint64_t bits)
                                             : str_of("");
     if (word.len)
         buffer_str(out, word);
+    else if (field->type == SCHEMA_FLOAT && fpclassify(float_of_bits((uint32_t)bits)) == FP_SUBNORMAL)
+        buffer_printf(out, "%.9g", float_of_bits((uint32_t)bits));
     else if (field->type == SCHEMA_FLOAT)
         token_real(out, float_of_bits((uint32_t)bits), REAL_FLOAT);
     else if (field->type == SCHEMA_DOUBLE)

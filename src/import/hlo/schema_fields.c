@@ -346,6 +346,7 @@ SCHEMA(hlo, [1] = MESSAGE("hlo_module", module), [3] = MESSAGE("buffer_assignmen
 const Schema *const hlo_proto_schema = &hlo_schema;
 
 /* The names of 0, 1, 2 and so on. */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists go on in the next line. */
 const char *const schema_enum_names[] = {
     [ENUM_PRIMITIVE_TYPE] =
         "PRIMITIVE_TYPE_INVALID PRED S8 S16 S32 S64 U8 U16 U32 U64 F16 F32 F64 TUPLE OPAQUE_TYPE C64 BF16 TOKEN "
@@ -387,4 +388,5 @@ const char *const schema_enum_names[] = {
     [ENUM_DEBUG_LOG_MODE] = "NONE DEFAULT FUSION_DEBUGGER NO_FUSION GUARANTEED",
     [ENUM_HEAP_EVENT_KIND] = "ALLOC FREE SHARE_WITH",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */

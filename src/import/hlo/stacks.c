@@ -6,7 +6,7 @@
 enum { INDEX_FILES = 1, INDEX_FUNCTIONS, INDEX_LOCATIONS, INDEX_FRAMES };
 enum { LOCATION_FILE = 1, LOCATION_FUNCTION, LOCATION_LINE, LOCATION_COLUMN, LOCATION_END_LINE, LOCATION_END_COLUMN };
 enum { FRAME_LOCATION = 1, FRAME_PARENT };
-enum { MOST_FRAMES = 2048, LONGEST_NAME = 4096 };
+enum { MOST_FRAMES = 2048, LONGEST_NAME = 4096, LONGEST_TEXT = 65536 };
 
 static const Str *item_numbered(const PartList *list, int32_t id)
 {
@@ -86,7 +86,7 @@ uint32_t hlo_stack_top(const HloStacks *stacks, Str metadata)
 static Str stack_text(Arena *arena, const HloStacks *stacks, uint32_t id)
 {
     Buffer text = {0};
-    for (; id; id = stacks->frames[id].parent) {
+    for (; id && text.len < LONGEST_TEXT; id = stacks->frames[id].parent) {
         const HloFrame *frame = &stacks->frames[id];
         buffer_str(&text, frame->file);
         buffer_char(&text, ':');
@@ -101,11 +101,11 @@ static Str stack_text(Arena *arena, const HloStacks *stacks, uint32_t id)
     return kept;
 }
 
-HloSource hlo_stack_source(Arena *arena, const HloStacks *stacks, Str metadata)
+HloSource hlo_stack_place(const HloStacks *stacks, Str metadata)
 {
     uint32_t top = hlo_stack_top(stacks, metadata);
     HloSource source = {
-        .stack = stack_text(arena, stacks, top),
+
         .own_file = message_bytes(metadata, METADATA_FILE),
         .own_line = message_int32(metadata, METADATA_LINE),
     };
@@ -113,5 +113,12 @@ HloSource hlo_stack_source(Arena *arena, const HloStacks *stacks, Str metadata)
     bool from_stack = top && !source.own_file.len;
     source.file = from_stack ? stacks->frames[top].file : source.own_file;
     source.line = from_stack ? stacks->frames[top].line : source.own_file.len ? source.own_line : -1;
+    return source;
+}
+
+HloSource hlo_stack_source(Arena *arena, const HloStacks *stacks, Str metadata)
+{
+    HloSource source = hlo_stack_place(stacks, metadata);
+    source.stack = stack_text(arena, stacks, hlo_stack_top(stacks, metadata));
     return source;
 }

@@ -19,5 +19,8 @@ HloStacks hlo_stacks_read(Arena *arena, Str module_proto);
 /* The id of the frame that an OpMetadata names, or 0 when it names no sound one. */
 uint32_t hlo_stack_top(const HloStacks *stacks, Str metadata);
 
-/* Every line of the stack ends in a newline. */
+/* The file and the line alone. */
+HloSource hlo_stack_place(const HloStacks *stacks, Str metadata);
+
+/* With the stack too, each line of which ends in a newline. */
 HloSource hlo_stack_source(Arena *arena, const HloStacks *stacks, Str metadata);
