@@ -63,3 +63,8 @@ void buffer_double(Buffer *out, double value)
     size_t length = double_print(buffer_room(out, DOUBLE_TEXT_MAX), value);
     out->len += length;
 }
+
+void buffer_double_digits(Buffer *out, double value, int digits)
+{
+    out->len += double_print_digits(buffer_room(out, DOUBLE_TEXT_MAX), value, digits);
+}

@@ -62,6 +62,7 @@ void buffer_utf8(Buffer *out, int32_t code);
 void buffer_valid_utf8(Buffer *out, Str text);
 
 void buffer_double(Buffer *out, double value);
+void buffer_double_digits(Buffer *out, double value, int digits);
 
 static inline void buffer_uint(Buffer *out, uint64_t value)
 {

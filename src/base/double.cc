@@ -19,6 +19,12 @@ size_t double_print(char text[DOUBLE_TEXT_MAX], double value)
     return length;
 }
 
+size_t double_print_digits(char text[DOUBLE_TEXT_MAX], double value, int digits)
+{
+    char *end = std::to_chars(text, text + DOUBLE_TEXT_MAX, value, std::chars_format::general, digits).ptr;
+    return static_cast<size_t>(end - text);
+}
+
 bool double_parse(const char *text, size_t length, double *value)
 {
     double parsed = 0;

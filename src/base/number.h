@@ -32,6 +32,12 @@ static inline int64_t round_exactly(double value, double unit)
     return round_with_tie(value, unit, rint);
 }
 
+/* What Python's `round` gives for the decimals that `unit` stands for, such as 100 for two. */
+static inline double round_to(double value, double unit)
+{
+    return fabs(value * unit) < 0x1p52 ? copysign((double)round_exactly(value, unit) / unit, value) : value;
+}
+
 /* Thousandths, with ties going away from zero, as with SQLite's ROUND. */
 static inline int64_t round_half_up_thousandths(double value)
 {

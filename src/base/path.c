@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -36,6 +37,21 @@ const char *path_without_trailing_slashes(Arena *arena, const char *path)
     return arena_copy(arena, text);
 }
 
+const char *path_in_full(Arena *arena, const char *path)
+{
+    char full[PATH_MAX];
+    return realpath(path, full) ? arena_copy(arena, str_of(full)) : path;
+}
+
+const char *shell_quoted(Arena *arena, Str text)
+{
+    char *quoted = ARENA_ARRAY(arena, char, 4 * text.len + 3), *end = stpcpy(quoted, "'");
+    for (size_t i = 0; i < text.len; i++)
+        end = stpcpy(end, text.at[i] == '\'' ? "'\\''" : (char[]){text.at[i], 0});
+    *end = '\'';
+    return quoted;
+}
+
 bool path_exists(const char *path)
 {
     struct stat info;
@@ -53,6 +69,12 @@ bool path_is_same(const char *a, const char *b)
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+bool path_is_link(const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0 && S_ISLNK(info.st_mode);
 }
 
 int64_t path_modified_s(const char *path)

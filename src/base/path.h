@@ -13,10 +13,18 @@ const char *path_name(const char *path);
 
 const char *path_without_trailing_slashes(Arena *arena, const char *path);
 
+/* From the root and without links; the path itself if it cannot be followed. */
+const char *path_in_full(Arena *arena, const char *path);
+
+/* In single quotes, as one word of a POSIX shell. */
+const char *shell_quoted(Arena *arena, Str text);
+
 /* These follow symbolic links. */
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 bool path_is_same(const char *a, const char *b);
+
+bool path_is_link(const char *path);
 
 /* When the file last changed, in Unix seconds; 0 if that is unknown. */
 int64_t path_modified_s(const char *path);

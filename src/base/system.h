@@ -1,5 +1,7 @@
 /* system.h: the calls that Linux does better. system_linux.c and system_portable.c each implement them all. */
 #pragma once
+#include <sys/stat.h>
+
 #include "base/base.h"
 
 /* How many threads can run at once, given the affinity mask and the container's quota. */
@@ -19,3 +21,19 @@ bool system_name_file(int fd, const char *path);
 
 /* A hint that this range of the file is about to be written. */
 void system_will_write(int fd, uint64_t offset, size_t size);
+
+/* Unix times. Systems differ in where `stat` keeps the nanoseconds. */
+typedef struct {
+    int64_t modified_ns, changed_ns;
+} FileTimes;
+
+static inline FileTimes system_file_times(const struct stat *info)
+{
+#ifdef __APPLE__
+    struct timespec modified = info->st_mtimespec, changed = info->st_ctimespec;
+#else
+    struct timespec modified = info->st_mtim, changed = info->st_ctim;
+#endif
+    return (FileTimes){(int64_t)((uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec),
+                       (int64_t)((uint64_t)changed.tv_sec * 1000000000 + (uint64_t)changed.tv_nsec)};
+}

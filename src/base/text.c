@@ -74,6 +74,14 @@ Str str_before_last(Str text, char separator)
     return (Str){text.at, 0};
 }
 
+Str str_after_last(Str text, char separator)
+{
+    size_t start = text.len;
+    while (start && text.at[start - 1] != separator)
+        start--;
+    return str_skip(text, start);
+}
+
 Str str_trim(Str text)
 {
     while (text.len && isspace((unsigned char)text.at[0]))

@@ -57,6 +57,9 @@ Str str_split(Str *rest, char separator);
 /* What precedes the last `separator`; empty when there is none. */
 Str str_before_last(Str text, char separator);
 
+/* What follows the last `separator`; everything when there is none. */
+Str str_after_last(Str text, char separator);
+
 Str str_trim(Str text);
 
 /* These read the whole of `text` or fail, leaving `value` as it was. */

@@ -235,15 +235,7 @@ static const char *quoted(Arena *arena, const char *path)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+,:@%";
     path = *path == '-' ? path_join(arena, ".", path) : path;
-    if (!path[strspn(path, plain)])
-        return path;
-
-    Buffer text = {0};
-    for (const char *c = path; *c; c++)
-        buffer_add(&text, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
-    path = arena_printf(arena, "'%.*s'", STR_ARGS(buffer_view(&text)));
-    buffer_free(&text);
-    return path;
+    return path[strspn(path, plain)] ? shell_quoted(arena, str_of(path)) : path;
 }
 
 static bool needs_export(const Health *health)

@@ -4,7 +4,7 @@
 
 static void add_escaped(Buffer *out, Str text)
 {
-    static const char meanings[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
+    static const char meanings[] = "\"\\\n\r\t\b\f", letters[] = "\"\\nrtbf";
     for (size_t i = 0; i < text.len; i++) {
         unsigned char c = (unsigned char)text.at[i];
         const char *known = NULL;

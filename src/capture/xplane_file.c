@@ -1,0 +1,156 @@
+#include "capture/xplane_file.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "codec/input.h"
+#include "codec/riegeli.h"
+#include "codec/wire.h"
+
+/* Profiles pack to a fifth or a tenth of their size. */
+static size_t unpacked_limit(uint64_t stored_size)
+{
+    return 256 * MIB + 100 * stored_size;
+}
+
+bool xplane_file_refuse(const XplaneFile *file, const void *at, const char *part, Error *err)
+{
+    Str bytes = file->bytes;
+    if (file->is_in_pieces)
+        return error_set(err, STATUS_INVALID, "%s: %s is damaged in one of its records", file->path, part);
+
+    bool was_recoded = str_find((Str){bytes.at, MIN(bytes.len, 64)}, "\xEF\xBF\xBD");
+    return error_set(err, STATUS_INVALID, "%s: byte %td: %s is damaged%s", file->path, (const char *)at - bytes.at,
+                     part,
+                     was_recoded ? "; the file was converted as if it were text, so copy it again as binary" : "");
+}
+
+Str xplane_name(Str plane)
+{
+    WireField field;
+    for (Wire wire = wire_over(plane); wire_next(&wire, &field);)
+        if (field.tag == TAG_BYTES(2))
+            return field.payload;
+    return str_of("");
+}
+
+static void add_once(Arena *arena, Strs *texts, Str text)
+{
+    FOR_EACH (known, texts)
+        if (str_equal(*known, text))
+            return;
+    *VEC_ADD(arena, texts) = text;
+}
+
+/* Returns where the first field that is not whole starts, or NULL. */
+static const uint8_t *read_top(XplaneFile *file, Str space)
+{
+    Wire wire = wire_over(space);
+    for (WireField field; wire_next(&wire, &field);) {
+        if (field.tag == TAG_BYTES(1))
+            *VEC_ADD(&file->arena, &file->planes) = field.payload;
+        else if (field.tag == TAG_BYTES(2))
+            add_once(&file->arena, &file->errors, field.payload);
+        else if (field.tag == TAG_BYTES(3))
+            add_once(&file->arena, &file->warnings, field.payload);
+        else if (field.tag == TAG_BYTES(4))
+            add_once(&file->arena, &file->hostnames, field.payload);
+    }
+    return wire.damaged ? wire.at : NULL;
+}
+
+/* A device whose buffer overflowed says so in a stat of its plane. */
+static void find_drops(XplaneFile *file, Str plane)
+{
+    WireField field, id = {0};
+    for (Wire wire = wire_over(plane); wire_next(&wire, &field);) {
+        Str entry = field.tag == TAG_BYTES(5) ? wire_find(field.payload, TAG_BYTES(2)).payload : str_of("");
+        if (str_is(wire_find(entry, TAG_BYTES(2)).payload, "dropped_traces"))
+            id = wire_find(field.payload, TAG_VARINT(1));
+    }
+
+    for (Wire wire = wire_over(plane); id.tag && wire_next(&wire, &field);) {
+        if (field.tag != TAG_BYTES(6) || wire_find(field.payload, TAG_VARINT(1)).scalar != id.scalar)
+            continue;
+
+        uint64_t count =
+            wire_find(field.payload, TAG_VARINT(3)).scalar + wire_find(field.payload, TAG_VARINT(4)).scalar;
+        if (count)
+            *VEC_ADD(&file->arena, &file->drops) = (DroppedEvents){xplane_name(plane), count};
+    }
+}
+
+static bool read_pieces(XplaneFile *file, Error *err)
+{
+    RiegeliRecords records;
+    Error problem;
+    file->is_in_pieces = true;
+    if (!riegeli_read(&file->arena, file->bytes, unpacked_limit(file->bytes.len), &records, &problem))
+        file->cut = arena_copy(&file->arena, str_of(problem.message));
+
+    FOR_EACH (record, &records)
+        if (read_top(file, *record))
+            return xplane_file_refuse(file, NULL, "the list of planes", err);
+    return true;
+}
+
+/* A field of the XSpace that runs past the end, after planes that are whole, is a cut. Anything else is damage. */
+static bool read_plain(XplaneFile *file, Error *err)
+{
+    const uint8_t *bad = read_top(file, file->bytes);
+    if (!bad)
+        return true;
+
+    bool is_field = *bad >= TAG_BYTES(1) && *bad <= TAG_BYTES(4) && (*bad & 7) == WIRE_BYTES;
+    bool was_recoded = str_find((Str){file->bytes.at, MIN(file->bytes.len, 8)}, "\xEF\xBF\xBD");
+    if (!is_field || was_recoded || (file->planes.count && !wire_is_whole(*VEC_LAST(&file->planes))))
+        return xplane_file_refuse(file, bad, "the list of planes", err);
+
+    file->cut = arena_printf(&file->arena, "byte %td: cut short inside %s", (const char *)bad - file->bytes.at,
+                             *bad == TAG_BYTES(1) ? "a plane" : "its closing notes");
+    return true;
+}
+
+static bool read_bytes(XplaneFile *file, Error *err)
+{
+    Input input;
+    if (!input_open(&input, file->path, err))
+        return false;
+
+    bool is_packed = input.gzip != NULL;
+    bool ok = is_packed || mapping_open(&file->mapping, input.fd, input.stored_size) ||
+              error_system(err, errno, "read it", file->path);
+    input_close(&input);
+    file->bytes = file->mapping.bytes;
+    if (!is_packed || input_read_all(&file->arena, file->path, unpacked_limit(input.stored_size), &file->bytes, err))
+        return ok;
+
+    /* What was unpacked before a cut is right. Before other damage it may not be. */
+    file->cut = arena_printf(&file->arena, "byte %zu: its gzip data is cut short", file->bytes.len);
+    return str_ends_with(str_of(err->message), file->cut);
+}
+
+bool xplane_file_open(XplaneFile *file, const char *path, Error *err)
+{
+    *file = (XplaneFile){.path = path};
+    if (!read_bytes(file, err) || !(riegeli_recognise(file->bytes) ? read_pieces : read_plain)(file, err))
+        return false;
+
+    FOR_EACH (plane, &file->planes)
+        if (str_starts_with(xplane_name(*plane), "/device:"))
+            find_drops(file, *plane);
+
+    if (!file->bytes.len)
+        return error_set(err, STATUS_INVALID,
+                         "%s: byte 0: the file is empty; a profile over 2 GiB is saved like that, so capture less, "
+                         "or capture to .xplane.riegeli",
+                         path);
+    return !file->cut || file->planes.count ||
+           error_set(err, STATUS_INVALID, "%s: %s, and no plane before it is whole", path, file->cut);
+}
+
+void xplane_file_close(XplaneFile *file)
+{
+    mapping_close(&file->mapping);
+    arena_free(&file->arena);
+}
