@@ -39,6 +39,10 @@ find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+foreach(library pcre2-8 zstd brotlidec brotlicommon)
+  find_library(LIBRARY_${library} ${library} REQUIRED)
+  list(APPEND libraries ${LIBRARY_${library}})
+endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cc)
 list(FILTER sources EXCLUDE REGEX "/app/cli/main\\.c$")
@@ -48,11 +52,16 @@ else()
   list(FILTER sources EXCLUDE REGEX "_linux\\.c$")
 endif()
 
-add_library(core STATIC ${sources})
+# The index trusts only what the same sources wrote.
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*)
+add_custom_command(OUTPUT build_id.c DEPENDS ${all_sources} cmake/build_id.cmake
+  COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/src -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake)
+
+add_library(core STATIC ${sources} build_id.c)
 target_include_directories(core PUBLIC src)
 target_include_directories(core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(core PUBLIC _GNU_SOURCE _DARWIN_C_SOURCE ANYPROF_VERSION="${PROJECT_VERSION}")
-target_link_libraries(core PUBLIC SQLite::SQLite3 ZLIB::ZLIB Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(core PUBLIC SQLite::SQLite3 ZLIB::ZLIB ${libraries} Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_executable(anyprof src/app/cli/main.c)
 target_link_libraries(anyprof PRIVATE core)
@@ -60,6 +69,9 @@ if(NOT APPLE AND NOT ANYPROF_SANITIZE)
   target_link_options(anyprof PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
 endif()
 install(TARGETS anyprof)
+
+add_executable(tool_driver tests/drivers/tool_driver.c)
+target_link_libraries(tool_driver PRIVATE core)
 
 if(ANYPROF_UNIT_TESTS)
   enable_testing()

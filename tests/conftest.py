@@ -28,5 +28,7 @@ def private_surroundings(tmp_path, monkeypatch):
     """No test reads the user's settings, or writes outside its own folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.delenv("ANYPROF_CACHE_MB", raising=False)
     monkeypatch.delenv("ASCEND_TOOLKIT_HOME", raising=False)
     monkeypatch.delenv("NO_COLOR", raising=False)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "app/cli/command.h"
+#include "base/buffer.h"
 #include "base/text.h"
 
 enum { FIRST_LONG_CODE = 256, CODE_ARGUMENT = 1 };
@@ -23,14 +24,47 @@ void invocation_init(Invocation *invocation, const Command *command)
     }
 }
 
+static size_t position_named(const Invocation *invocation, const char *name)
+{
+    size_t position = 0;
+    while (position < invocation->count && strcmp(invocation->parameters[position]->name, name) != 0)
+        position++;
+
+    assert(position < invocation->count);
+    return position;
+}
+
+const Parameter *parameter_named(const Invocation *invocation, const char *name)
+{
+    return invocation->parameters[position_named(invocation, name)];
+}
+
 Value value_of(const Invocation *invocation, const char *name)
 {
-    for (size_t i = 0; i < invocation->count; i++)
-        if (strcmp(invocation->parameters[i]->name, name) == 0)
-            return invocation->values[i];
+    return invocation->values[position_named(invocation, name)];
+}
 
-    assert(!"the command has no such parameter");
-    return (Value){0};
+Str invocation_key(const Invocation *invocation, Arena *arena)
+{
+    Buffer key = {0};
+    buffer_text(&key, invocation->command->name);
+    for (size_t i = 0; i < invocation->count; i++) {
+        const char *name = invocation->parameters[i]->name, *text = invocation->values[i].text;
+        if (text && strcmp(name, "threads") != 0 && strcmp(name, "log-level") != 0 && strcmp(name, "bypass_cache") != 0)
+            buffer_printf(&key, "%c%s=%s", 0, name, text);
+    }
+
+    Str kept = {arena_copy(arena, buffer_view(&key)), key.len};
+    buffer_free(&key);
+    return kept;
+}
+
+bool is_spelled(Str typed, const char *name)
+{
+    for (size_t i = 0; i < typed.len; i++)
+        if (typed.at[i] != name[i] && !(name[i] && strchr("-_", typed.at[i]) && strchr("-_", name[i])))
+            return false;
+    return !name[typed.len];
 }
 
 void suggestion_consider(Suggestion *suggestion, const char *word)
@@ -87,17 +121,10 @@ static void read_words(Value *value, int count, char **args)
         value->number++;
 }
 
-static bool read_value(const Parameter *parameter, Value *value, int count, char **args, Error *err)
+bool read_typed_value(const Parameter *parameter, Value *value, Error *err)
 {
-    value->text = parameter->kind == PARAMETER_SWITCH || !optarg ? "" : optarg;
     Str text = str_of(value->text);
-
     switch (parameter->kind) {
-    case PARAMETER_WORDS:
-        read_words(value, count, args);
-        return true;
-    case PARAMETER_CHOICES:
-        return read_choices(parameter, value, count, args, err);
     case PARAMETER_CHOICE:
         value->number = choice_position(parameter, text);
         return value->number >= 0 || refuse_choice(parameter, text, err);
@@ -113,6 +140,15 @@ static bool read_value(const Parameter *parameter, Value *value, int count, char
     }
 }
 
+static bool read_value(const Parameter *parameter, Value *value, int count, char **args, Error *err)
+{
+    value->text = parameter->kind == PARAMETER_SWITCH || !optarg ? "" : optarg;
+    if (parameter->kind == PARAMETER_WORDS)
+        read_words(value, count, args);
+    return parameter->kind == PARAMETER_CHOICES ? read_choices(parameter, value, count, args, err)
+                                                : read_typed_value(parameter, value, err);
+}
+
 static bool read_argument(Invocation *invocation, const char *text, Error *err)
 {
     for (size_t i = 0; i < invocation->count; i++) {
@@ -124,7 +160,7 @@ static bool read_argument(Invocation *invocation, const char *text, Error *err)
     return error_set(err, STATUS_USAGE, "unexpected argument '%s'", text);
 }
 
-static bool refuse_flag(const Invocation *invocation, const char *typed, Error *err)
+bool refuse_flag(const Invocation *invocation, const char *typed, Error *err)
 {
     Str rest = str_of(typed), flag = str_split(&rest, '=');
     Suggestion suggestion = {.typed = flag};

@@ -21,8 +21,10 @@ typedef struct {
     const char *value; /* What help shows for the value. */
     const char *about;
     char letter;
-    bool optional;       /* For an argument. */
-    int64_t least, most; /* For a number. */
+    bool optional;        /* For an argument. */
+    int64_t least, most;  /* For a number. */
+    const char *fallback; /* These two are for the commands that speak XProf's way. */
+    bool by_position;
 } Parameter;
 
 typedef struct {
@@ -53,11 +55,17 @@ struct Command {
 
     /* Prints its results. Damage goes to the invocation's notices. */
     bool (*run)(Invocation *invocation, Error *err);
+
+    bool speaks_xprof; /* In its flags and its errors. It is then the start of an AgentCommand. */
 };
 
-extern const Command *const commands[];
-extern const size_t command_count;
+/* Every command in turn, and then NULL. */
+const Command *command_at(size_t position);
+
 extern const Parameter common_parameters[];
+bool is_common_parameter(const Parameter *parameter);
+
+#define BYPASS_CACHE_PARAMETER {"bypass_cache", PARAMETER_SWITCH, .about = "Read the profile again, and not the index"}
 
 const Command *command_named(const char *name);
 
@@ -67,13 +75,26 @@ void invocation_init(Invocation *invocation, const Command *command);
 /* Reads the arguments that follow the command's name, which stands in `args[0]`. */
 bool invocation_parse(Invocation *invocation, int count, char **args, Error *err);
 
+/* Checks the text that `value` holds, and reads its number. */
+bool read_typed_value(const Parameter *parameter, Value *value, Error *err);
+
+/* Always returns false. */
+bool refuse_flag(const Invocation *invocation, const char *typed, Error *err);
+
+/* Tells apart the invocations whose results may differ. */
+Str invocation_key(const Invocation *invocation, Arena *arena);
+
 /* The command must have a parameter of this name. */
+const Parameter *parameter_named(const Invocation *invocation, const char *name);
 Value value_of(const Invocation *invocation, const char *name);
 
 static inline bool is_given(const Invocation *invocation, const char *name)
 {
     return value_of(invocation, name).text != NULL;
 }
+
+/* Hyphens and underscores count as the same. */
+bool is_spelled(Str typed, const char *name);
 
 /* Keeps, of the words that it is shown, the one that the user most likely meant. */
 typedef struct {

@@ -1,9 +1,27 @@
 /* The command table. */
 #include "app/cli/commands.h"
 
-const Command *const commands[] = {&report_command, &check_command,   &export_command, &sql_command,    &msprof_command,
-                                   &parse_command,  &analyze_command, &split_command,  &compare_command};
-const size_t command_count = COUNT_OF(commands);
+#include "app/agent/agent.h"
+
+static const Command *const commands[] = {&report_command, &check_command,  &export_command, &sql_command,
+                                          &cache_command,  &msprof_command, &parse_command,  &analyze_command,
+                                          &split_command,  &compare_command};
+
+static const AgentCommand *const agent_lists[] = {summary_commands, operator_commands, event_commands, hlo_commands,
+                                                  file_commands};
+
+const Command *command_at(size_t position)
+{
+    if (position < COUNT_OF(commands))
+        return commands[position];
+
+    position -= COUNT_OF(commands);
+    for (size_t i = 0; i < COUNT_OF(agent_lists); i++)
+        for (const AgentCommand *row = agent_lists[i]; row->command.name; row++)
+            if (!position--)
+                return &row->command;
+    return NULL;
+}
 
 const Parameter common_parameters[] = {
     {"json", PARAMETER_SWITCH, .about = "Print the result as JSON, for programs"},
@@ -15,15 +33,26 @@ const Parameter common_parameters[] = {
     {0},
 };
 
+bool is_common_parameter(const Parameter *parameter)
+{
+    for (const Parameter *common = common_parameters; common->name; common++)
+        if (common == parameter)
+            return true;
+    return false;
+}
+
 const Parameter analysis_parameters[] = {
     {"partial", PARAMETER_SWITCH, .about = "Analyse a capture even if its collection never stopped"},
+    BYPASS_CACHE_PARAMETER,
     {0},
 };
 
+/* XProf's commands may be spelled with hyphens. */
 const Command *command_named(const char *name)
 {
-    for (size_t i = 0; i < command_count; i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-    return NULL;
+    const Command *command;
+    for (size_t i = 0; (command = command_at(i)); i++)
+        if (is_spelled(str_of(name), command->name))
+            break;
+    return command;
 }

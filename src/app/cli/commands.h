@@ -3,7 +3,7 @@
 #include "app/cli/command.h"
 #include "export/export.h"
 
-extern const Command report_command, check_command, export_command, sql_command, msprof_command;
+extern const Command report_command, check_command, export_command, sql_command, cache_command, msprof_command;
 extern const Command parse_command, analyze_command, split_command, compare_command;
 
 /* What every analysis takes. */

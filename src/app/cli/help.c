@@ -44,6 +44,10 @@ static void add_parameter(Buffer *out, const Parameter *parameter)
     if (parameter->kind != PARAMETER_ARGUMENT && parameter->value)
         buffer_printf(out, " %s%s", parameter->value, parameter->kind == PARAMETER_CHOICES ? " ..." : "");
     add_about(out, start, parameter->about);
+    if (parameter->fallback) {
+        out->len--;
+        buffer_printf(out, " (default: %s)\n", parameter->fallback);
+    }
 }
 
 void print_overview(void)
@@ -56,14 +60,18 @@ void print_overview(void)
     buffer_text(&out, "  anyprof PATH");
     add_about(&out, start, "Short for `anyprof report PATH`");
 
-    for (size_t i = 0; i < command_count; i++) {
+    for (size_t i = 0; command_at(i); i++) {
+        const Command *command = command_at(i);
         Invocation invocation;
-        invocation_init(&invocation, commands[i]);
+        invocation_init(&invocation, command);
+        if (command->speaks_xprof && !command_at(i - 1)->speaks_xprof)
+            add_heading(&out, "XProf's commands for agents, as `anyprof COMMAND RUN`");
 
         start = out.len;
-        buffer_text(&out, "  ");
-        add_synopsis(&out, &invocation);
-        add_about(&out, start, commands[i]->summary);
+        buffer_printf(&out, "  %s", command->speaks_xprof ? command->name : "");
+        if (!command->speaks_xprof)
+            add_synopsis(&out, &invocation);
+        add_about(&out, start, command->summary);
     }
 
     add_heading(&out, "Options of every command");

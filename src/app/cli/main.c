@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "app/agent/agent.h"
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
@@ -56,8 +57,8 @@ static int first_word(int count, char **args)
 static bool check_not_mistyped(const char *word, Error *err)
 {
     Suggestion suggestion = {.typed = str_of(word)};
-    for (size_t i = 0; i < command_count; i++)
-        suggestion_consider(&suggestion, commands[i]->name);
+    for (size_t i = 0; command_at(i); i++)
+        suggestion_consider(&suggestion, command_at(i)->name);
 
     return !suggestion.best || path_exists(word) ||
            error_set(err, STATUS_USAGE, "unknown command '%s'; did you mean '%s'?", word, suggestion.best);
@@ -103,7 +104,7 @@ static bool run(Invocation *invocation, int count, char **args, Error *err)
     }
 
     invocation_init(invocation, named ? named : &report_command);
-    if (!invocation_parse(invocation, count, args, err))
+    if (!(invocation->command->speaks_xprof ? agent_parse : invocation_parse)(invocation, count, args, err))
         return false;
 
     console_start(is_given(invocation, "log-level") ? (LogLevel)value_of(invocation, "log-level").number : LOG_INFO);
@@ -127,7 +128,9 @@ static void report_failure(const Invocation *invocation, const Error *err)
     else
         console_log(LOG_ERROR, "%s", err->message);
 
-    if (invocation->command && is_given(invocation, "json"))
+    if (invocation->command && invocation->command->speaks_xprof)
+        agent_print_error(err);
+    else if (invocation->command && is_given(invocation, "json"))
         print_json_error(err);
 }
 

@@ -1,0 +1,298 @@
+/* get_kernel_stats and get_avg_step_time, from the devices' stored events. */
+#include <math.h>
+
+#include "app/agent/scan.h"
+#include "base/number.h"
+#include "base/sort.h"
+#include "base/text.h"
+#include "codec/pattern.h"
+#include "model/intervals.h"
+
+typedef struct {
+    uint8_t verdict; /* 0 until it is tried, then 1 plus whether it is wanted. */
+    StrId name;
+    uint64_t count;
+    double total_us;
+} Kernel;
+
+typedef struct {
+    Str text;
+    bool is_pattern;
+    Pattern pattern;
+} Matcher;
+
+typedef struct {
+    Scan scan;
+    const char *only;
+    VEC(Matcher) matchers;
+    bool with_summary;
+    VEC(Kernel) kernels; /* For each name. */
+    VEC(StrId) order;
+    Intervals busy_ns;
+    VEC(double) programs_us;
+} Kernels;
+
+static bool is_device(Scan *scan, Str name)
+{
+    (void)scan;
+    return str_starts_with(name, "/device:");
+}
+
+static bool names_any(Str name, const char *words)
+{
+    char word[16];
+    for (Str rest = str_of(words); rest.len;) {
+        Str next = str_split(&rest, '|');
+        memcpy(word, next.at, next.len);
+        word[next.len] = '\0';
+        if (str_contains_any_case(name, word))
+            return true;
+    }
+    return false;
+}
+
+static bool holds_kernels(const XPlane *plane, const XLine *line)
+{
+    return names_any(plane->name, "tpu") ? names_any(line->name, "xla ops|pallas|llo ops")
+                                         : !names_any(line->name, "counter|modules|overlay|sync flag|sensor");
+}
+
+static bool holds_programs(Scan *scan, const XPlane *plane, const XLine *line)
+{
+    (void)scan, (void)plane;
+    return names_any(line->name, "xla modules");
+}
+
+static bool is_of_use(Scan *scan, const XPlane *plane, const XLine *line)
+{
+    return holds_kernels(plane, line) ||
+           (((Kernels *)scan)->with_summary && names_any(plane->name, "tpu") && holds_programs(scan, plane, line));
+}
+
+static bool is_wanted(Kernels *all, Str name)
+{
+    bool matches = !all->matchers.count;
+    FOR_EACH (matcher, &all->matchers)
+        matches = matches || str_find(name, matcher->text.at) ||
+                  (matcher->is_pattern && pattern_finds(&matcher->pattern, name));
+    return matches && (!all->only || !*all->only || str_is(name, all->only));
+}
+
+static void add_busy_time(Kernels *all, const ScannedEvent *event)
+{
+    int64_t start = truncate_to_int(event->start_ns), end = start + truncate_to_int(event->duration_ns);
+    Interval *last = all->busy_ns.count ? VEC_LAST(&all->busy_ns) : NULL;
+    if (last && last->start <= start && start <= last->end)
+        last->end = MAX(last->end, end);
+    else
+        *VEC_ADD(&all->scan.arena, &all->busy_ns) = (Interval){start, end};
+}
+
+static void add_kernels(Scan *scan, const XPlane *plane, const XLine *line, const ScannedEvent *events, size_t count)
+{
+    Kernels *all = (Kernels *)scan;
+    bool are_kernels = holds_kernels(plane, line);
+    VEC_COVER_NAMES(scan, &all->kernels);
+
+    for (const ScannedEvent *event = events; event < events + count; event++) {
+        Kernel *kernel = &all->kernels.at[event->name];
+        if (!are_kernels) {
+            *VEC_ADD(&scan->arena, &all->programs_us) = event->duration_ns / 1000;
+            continue;
+        }
+        if (!kernel->verdict && (kernel->verdict = 1 + is_wanted(all, interned(&scan->names, event->name))) == 2)
+            *VEC_ADD(&scan->arena, &all->order) = kernel->name = event->name;
+        if (kernel->verdict != 2)
+            continue;
+
+        kernel->count++;
+        kernel->total_us += event->duration_ns / 1000;
+        if (all->with_summary)
+            add_busy_time(all, event);
+    }
+}
+
+/* Text that is no list is one pattern. */
+static void read_matchers(Call *call, Kernels *all)
+{
+    Literal given = option(call, "trace_matchers");
+    if (given.kind != LITERAL_LIST && literal_is_true(&given)) {
+        Literal alone = given;
+        *VEC_ADD(&call->arena, &given.items) = alone;
+    }
+
+    FOR_EACH (item, &given.items) {
+        Error ignored;
+        Matcher *matcher = VEC_ADD(&call->arena, &all->matchers);
+        if (item->kind != LITERAL_TEXT)
+            refuse_option(call, STATUS_INTERNAL, "trace_matchers", "a list of patterns");
+        matcher->text = str_of(item->text);
+        matcher->is_pattern = pattern_compile(&matcher->pattern, matcher->text, &ignored);
+    }
+}
+
+/* ---- The reply ---- */
+
+typedef VEC(Kernel) Ranking;
+
+static uint64_t longest_first(const void *kernel)
+{
+    return sort_key_descending(round_to(((const Kernel *)kernel)->total_us, 1e4));
+}
+
+static double mean_of(const Kernel *kernel)
+{
+    return round_to(kernel->total_us / (double)kernel->count, 1e4);
+}
+
+static void put_records(Buffer *out, const Kernels *all, const Ranking *ranking)
+{
+    json_open(out, '[');
+    FOR_EACH (kernel, ranking) {
+        Str name = interned(&all->scan.names, kernel->name), rest = str_trim(name),
+            word = str_trim(str_split(&rest, ':'));
+        word.len = MIN(word.len, strcspn(word.at, " \t\n\r"));
+
+        json_open(out, '{');
+        json_string(json_key(out, "kernel_name"), name);
+        json_string(json_key(out, "canonical_name"), word);
+        json_string(json_key(out, "short_name"), word);
+        json_string(json_key(out, "hlo_op_name"), word);
+        json_string(json_key(out, "raw_name"), name);
+        put_rounded(out, "total_duration_us", kernel->total_us, 1e4);
+        json_uint(json_key(out, "execution_count"), kernel->count);
+        json_double(json_key(out, "avg_duration_us"), mean_of(kernel));
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void put_summary(Buffer *out, Kernels *all, const Ranking *ranking)
+{
+    intervals_unite(&all->busy_ns);
+    uint64_t busy_ns = 0;
+    FOR_EACH (interval, &all->busy_ns)
+        busy_ns += time_between(interval->start, interval->end);
+
+    json_open(out, '{');
+    json_uint(json_key(out, "total_device_duration_ns"), busy_ns);
+    json_double(json_key(out, "total_device_duration_us"), (double)busy_ns / 1e3);
+    json_double(json_key(out, "total_device_duration_ms"), (double)busy_ns / 1e6);
+    put_records(json_key(out, "kernel_records"), all, ranking);
+
+    double count = (double)all->programs_us.count, sum_us = 0, squares = 0;
+    json_open(json_key(out, "step_durations_us"), '[');
+    FOR_EACH (us, &all->programs_us) {
+        json_double(out, *us);
+        sum_us += *us;
+    }
+    json_close(out, ']');
+    FOR_EACH (us, &all->programs_us)
+        squares += (*us - sum_us / count) * (*us - sum_us / count);
+
+    json_open(json_key(out, "stats"), '{');
+    put_rounded(out, "mean_us", count > 0 ? sum_us / count : (double)busy_ns / 1e3, 1e4);
+    put_rounded(out, "std_us", count > 1 ? sqrt(squares / (count - 1)) : 0, 1e4);
+    json_close(out, '}');
+    json_close(out, '}');
+}
+
+static void put_markdown(Buffer *out, const Kernels *all, const Ranking *ranking)
+{
+    if (all->only && *all->only)
+        buffer_printf(out, "# Kernel Stats for `%s`", all->only);
+    else
+        buffer_text(out, "# Top Kernels by Duration");
+
+    buffer_text(
+        out,
+        "\n\n| Kernel | Total Duration (us) | Execution Count | Avg Duration (us) |\n| :--- | ---: | ---: | ---: |");
+    FOR_EACH (kernel, ranking)
+        buffer_printf(out, "\n| `%s` | %.2f | %llu | %.2f |", interned(&all->scan.names, kernel->name).at,
+                      round_to(kernel->total_us, 1e4), (unsigned long long)kernel->count, mean_of(kernel));
+}
+
+static void put_reply(Call *call, Kernels *all)
+{
+    Buffer *out = &call->reply;
+    Str format = str_of(option(call, "output_format").text);
+    bool is_markdown = str_is(format, "markdown"), is_named = all->only && *all->only;
+    call->form = str_is(format, "dict") ? REPLY_DICT : REPLY_JSON;
+
+    Ranking ranking = {0};
+    FOR_EACH (name, &all->order)
+        *VEC_ADD(&call->arena, &ranking) = all->kernels.at[*name];
+    VEC_SORT(&ranking, longest_first);
+    ranking.count = is_named || !ranking.count ? ranking.count : option_limit(call, "limit", ranking.count);
+    all->programs_us.count = ranking.count ? all->programs_us.count : 0;
+
+    if (!ranking.count && call->form != REPLY_DICT) {
+        const char *message =
+            is_named ? "No device ran a kernel of that name." : "No device ran a kernel that matches.";
+        call->form = is_markdown ? REPLY_TEXT : REPLY_JSON;
+        buffer_printf(out, is_markdown ? "# Info\n%s\n" : "{\"info\":\"%s\"}", message);
+    } else if (all->with_summary) {
+        put_summary(out, all, &ranking);
+    } else if (is_markdown) {
+        call->form = REPLY_TEXT;
+        put_markdown(out, all, &ranking);
+    } else {
+        put_records(out, all, &ranking);
+    }
+}
+
+bool answer_kernel_stats(Call *call, Error *err)
+{
+    Kernels all = {{is_device, is_of_use, add_kernels, .prefers_framework_names = true},
+                   option_name(call, "kernel_name"),
+                   .with_summary = option_flag(call, "include_summary")};
+    read_matchers(call, &all);
+    bool ok = scan_run(&all.scan, &call->run, err);
+    if (ok)
+        put_reply(call, &all);
+
+    FOR_EACH (matcher, &all.matchers)
+        pattern_free(&matcher->pattern);
+    scan_free(&all.scan);
+    return ok;
+}
+
+/* ---- get_avg_step_time ---- */
+
+typedef struct {
+    Scan scan;
+    const char *function;
+    uint64_t count;
+    double total_ms;
+} Programs;
+
+static void add_programs(Scan *scan, const XPlane *plane, const XLine *line, const ScannedEvent *events, size_t count)
+{
+    Programs *programs = (Programs *)scan;
+    (void)plane, (void)line;
+    for (const ScannedEvent *event = events; event < events + count; event++) {
+        if (!programs->function || strstr(interned(&scan->names, event->name).at, programs->function)) {
+            programs->count++;
+            programs->total_ms += event->duration_ns / 1e6;
+        }
+    }
+}
+
+bool answer_average_step_time(Call *call, Error *err)
+{
+    Programs programs = {{is_device, holds_programs, .visit = add_programs},
+                         .function = option_name(call, "func_name")};
+    bool ok = scan_run(&programs.scan, &call->run, err);
+    scan_free(&programs.scan);
+    if (ok && !programs.count)
+        return error_set(err, STATUS_INVALID,
+                         "%s: no device recorded a run of %s; get_step_trace gives the times of steps", call->session,
+                         programs.function ? programs.function : "a program");
+
+    call->form = strcmp(option(call, "output_format").text, "dict") == 0 ? REPLY_DICT : REPLY_JSON;
+    json_open(&call->reply, '{');
+    put_rounded(&call->reply, "avg_step_time_ms", programs.total_ms / (double)MAX(programs.count, 1), 1e4);
+    json_uint(json_key(&call->reply, "step_count"), programs.count);
+    json_close(&call->reply, '}');
+    return ok;
+}

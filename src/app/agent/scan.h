@@ -1,0 +1,30 @@
+/* scan.h: a run's events just as they are stored, for the commands that neither group nor derive anything. They are
+ * decoded on all threads, and handed over in the file's order. */
+#pragma once
+#include "app/agent/answers.h"
+
+typedef struct {
+    double start_ns, duration_ns; /* As XProf's reader gives them, so that they round alike. */
+    StrId name;
+} ScannedEvent;
+
+typedef struct Scan Scan;
+
+struct Scan {
+    /* These are the caller's. */
+    bool (*wants_plane)(Scan *scan, Str name);
+    bool (*wants_line)(Scan *scan, const XPlane *plane, const XLine *line);
+    void (*visit)(Scan *scan, const XPlane *plane, const XLine *line, const ScannedEvent *events, size_t count);
+    bool prefers_framework_names;
+
+    Arena arena;
+    Interner names; /* A name is there before the first event that has it is visited. */
+};
+
+/* `scan` is the first member of the caller's own state. It needs `scan_free` either way. */
+bool scan_run(Scan *scan, XprofRun *run, Error *err);
+void scan_free(Scan *scan);
+
+/* Grows a vector with zeros, so that it has an item for each of the scan's names. */
+#define VEC_COVER_NAMES(scan, vec) \
+    (VEC_RESERVE(&(scan)->arena, vec, (scan)->names.texts.count), (vec)->count = (scan)->names.texts.count)

@@ -1,0 +1,135 @@
+#include "export/xprof/data_table.h"
+
+#include <math.h>
+
+#include "base/double.h"
+#include "base/text.h"
+
+void data_property(DataTable *table, const char *key, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    Property added = {key, str_of(arena_vprintf(table->arena, format, args))};
+    va_end(args);
+
+    Property *place = VEC_ADD(table->arena, &table->properties);
+    for (; place > table->properties.at && strcmp(place[-1].key, key) > 0; place--)
+        *place = place[-1];
+    *place = added;
+}
+
+Str data_property_of(const DataTable *table, const char *key)
+{
+    FOR_EACH (property, &table->properties)
+        if (strcmp(property->key, key) == 0)
+            return property->value;
+    return str_of("");
+}
+
+static void add_column(Buffer *out, const DataColumn *column)
+{
+    static const char *const types[] = {"number", "string", "boolean"};
+    json_open(out, '{');
+    json_string(json_key(out, "id"), str_of(column->id));
+    json_string(json_key(out, "label"), str_of(column->label));
+    if (column->role)
+        buffer_printf(out, "\"p\":{\"role\":\"%s\"},", column->role);
+    json_string(json_key(out, "type"), str_of(types[column->type]));
+    json_close(out, '}');
+}
+
+static void add_row(Buffer *out, const DataTable *table, const Cell *cells)
+{
+    buffer_text(out, "{\"c\":[");
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!data_column_is_shown(table, &table->columns[i]))
+            continue;
+
+        buffer_text(out, "{\"v\":");
+        if (table->columns[i].type == DATA_BOOLEAN)
+            json_bool(out, cells[i].integer);
+        else
+            json_cell(out, &cells[i]);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+void data_table_json(const DataTable *table, Buffer *out)
+{
+    if (!table->columns) {
+        buffer_text(out, " {},");
+        return;
+    }
+
+    buffer_text(out, "{\"cols\":[");
+    for (size_t i = 0; i < table->column_count; i++)
+        if (data_column_is_shown(table, &table->columns[i]))
+            add_column(out, &table->columns[i]);
+    json_close(out, ']');
+
+    if (table->properties.count) {
+        json_open(json_key(out, "p"), '{');
+        FOR_EACH (property, &table->properties)
+            json_string(json_key(out, property->key), property->value);
+        json_close(out, '}');
+    }
+
+    json_open(json_key(out, "rows"), '[');
+    for (size_t at = 0; at < table->cells.count; at += table->column_count)
+        add_row(out, table, &table->cells.at[at]);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+/* Fifteen digits where they are enough, and else seventeen. */
+void proto_double(Buffer *out, double value)
+{
+    if (!isfinite(value)) {
+        buffer_text(out, isnan(value) ? "\"NaN\"," : value > 0 ? "\"Infinity\"," : "\"-Infinity\",");
+        return;
+    }
+    if (fabs(value) < 1e15 && value == (double)(int64_t)value) {
+        json_int(out, (int64_t)value);
+        return;
+    }
+
+    double parsed;
+    size_t start = out->len;
+    buffer_double_digits(out, value, 15);
+    if (!double_parse(out->at + start, out->len - start, &parsed) || parsed != value) {
+        out->len = start;
+        buffer_double_digits(out, value, 17);
+    }
+    buffer_char(out, ',');
+}
+
+void proto_int64(Buffer *out, int64_t value)
+{
+    json_end_string(out, put_int(json_begin_string(out, NUMBER_ROOM), value));
+}
+
+/* Angle brackets are escaped, so that the text cannot end a script. */
+void proto_string(Buffer *out, Str text)
+{
+    Buffer valid = {0};
+    if (!str_is_ascii(text)) {
+        buffer_valid_utf8(&valid, text);
+        text = buffer_view(&valid);
+    }
+
+    buffer_char(out, '"');
+    while (text.len) {
+        size_t plain = 0;
+        while (plain < text.len && (text.at[plain] | 2) != '>')
+            plain++;
+
+        json_escape(out, (Str){text.at, plain});
+        if (plain < text.len)
+            buffer_text(out, text.at[plain++] == '<' ? "\\u003c" : "\\u003e");
+        text = str_skip(text, plain);
+    }
+    buffer_text(out, "\",");
+    buffer_free(&valid);
+}

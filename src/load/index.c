@@ -1,0 +1,335 @@
+/* A section is one file, named by a hash of its inputs' paths and its own name. So a new one replaces a stale one.
+ *
+ *   header   the inputs' state, and a checksum of the rest
+ *   parts    each a 16-byte size and its bytes, padded to 16: the first input's path, the notices, the subject's own */
+#include "load/index.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/output.h"
+#include "base/system.h"
+#include "base/text.h"
+
+extern const char anyprof_build_id[];
+
+enum { ALIGNMENT = 16, MOST_DEPTH = 16 };
+
+/* A file that changed this lately could change again without its times showing it. */
+#define SETTLING_NS INT64_C(10000000)
+
+typedef struct {
+    Digest state;
+    uint64_t checksum, unused;
+} Header;
+
+static Digest digest_of(Str bytes)
+{
+    XXH128_hash_t hash = XXH3_128bits(bytes.at, bytes.len);
+    return (Digest){{hash.low64, hash.high64}};
+}
+
+/* ---- The inputs' state ---- */
+
+typedef struct {
+    Arena arena;
+    Buffer facts;
+    Map folders; /* Links can lead to one twice. */
+    int64_t newest_ns;
+} Survey;
+
+static void survey_path(Survey *survey, const char *path, int depth)
+{
+    struct stat info = {0};
+    stat(path, &info);
+    FileTimes times = system_file_times(&info);
+    uint64_t facts[] = {(uint64_t)info.st_dev, (uint64_t)info.st_ino, (uint64_t)info.st_size,
+                        (uint64_t)times.modified_ns, (uint64_t)times.changed_ns};
+    buffer_add(&survey->facts, path, strlen(path) + 1);
+
+    PathList names;
+    Error ignored;
+    if (!S_ISDIR(info.st_mode)) {
+        buffer_add(&survey->facts, facts, sizeof facts);
+        survey->newest_ns = MAX(survey->newest_ns, times.changed_ns);
+    } else if (depth < MOST_DEPTH && !(*map_at(&survey->folders, &survey->arena, facts[0] << 44 ^ facts[1]))++ &&
+               path_list(&survey->arena, path, &names, &ignored)) {
+        FOR_EACH (name, &names)
+            survey_path(survey, path_join(&survey->arena, path, *name), depth + 1);
+    }
+}
+
+static Digest state_of(const PathList *inputs, bool *has_settled)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    Survey survey = {0};
+    buffer_text(&survey.facts, anyprof_build_id);
+    FOR_EACH (path, inputs)
+        survey_path(&survey, *path, 0);
+
+    Digest state = digest_of(buffer_view(&survey.facts));
+    *has_settled = llabs(now.tv_sec * INT64_C(1000000000) + now.tv_nsec - survey.newest_ns) > SETTLING_NS;
+    buffer_free(&survey.facts);
+    arena_free(&survey.arena);
+    return state;
+}
+
+void index_open(Index *index, const PathList *inputs, bool bypass)
+{
+    *index = (Index){.reads = !bypass};
+    FOR_EACH (path, inputs)
+        *VEC_ADD(&index->arena, &index->inputs) = arena_copy(&index->arena, str_of(*path));
+
+    index->folder = inputs->count && index_size_limit() ? index_folder(&index->arena) : NULL;
+    if (index->folder)
+        index->state = state_of(inputs, &index->writes);
+}
+
+void index_close(Index *index)
+{
+    arena_free(&index->arena);
+}
+
+static const char *file_name(const Index *index, Str name, Arena *arena)
+{
+    Buffer key = {0};
+    buffer_text(&key, path_in_full(arena, index->inputs.at[0]));
+    FOR_EACH (path, &index->inputs)
+        buffer_add(&key, *path, strlen(*path) + 1);
+    buffer_str(&key, name);
+
+    Digest digest = digest_of(buffer_view(&key));
+    buffer_free(&key);
+    return arena_printf(arena, "%016" PRIx64 "%016" PRIx64, digest.words[0], digest.words[1]);
+}
+
+/* Profiles show source code and prompts, and what is loaded is trusted. */
+static bool is_private(const char *folder)
+{
+    struct stat info;
+    return stat(folder, &info) == 0 && info.st_uid == geteuid() && !(info.st_mode & 077);
+}
+
+/* ---- Parts ---- */
+
+static Str take_part(Str *rest)
+{
+    size_t size = rest->len < ALIGNMENT ? 0 : MIN(load_u64((const uint8_t *)rest->at), rest->len - ALIGNMENT);
+    Str part = {rest->at + MIN(rest->len, (size_t)ALIGNMENT), size};
+    *rest = str_skip(*rest, MIN(rest->len, ALIGNMENT + divide_up(size, ALIGNMENT) * ALIGNMENT));
+    return part;
+}
+
+void *section_array(Section *section, void *items, size_t *count, size_t size)
+{
+    if (!section->is_loading) {
+        *VEC_ADD(&section->arena, &section->parts) = (Str){items, *count * size};
+        return items;
+    }
+
+    Str part = take_part(&section->rest);
+    *count = part.len / size;
+    return *count ? (void *)part.at : NULL;
+}
+
+void section_value(Section *section, void *value, size_t size)
+{
+    size_t count = 1;
+    const void *stored = section_array(section, value, &count, size);
+    if (section->is_loading && count)
+        memcpy(value, stored, size);
+}
+
+void section_text(Section *section, void *text)
+{
+    Str *bytes = text;
+    bytes->at = section_array(section, (void *)bytes->at, &bytes->len, 1);
+}
+
+void section_strings(Section *section, Interner *strings)
+{
+    VEC(char) bytes = {0};
+    VEC(uint64_t) lengths = {0};
+    for (size_t i = 0; !section->is_loading && i < strings->texts.count; i++) {
+        Str text = strings->texts.at[i];
+        VEC_RESERVE(&section->arena, &bytes, bytes.count + text.len + 1);
+        memcpy(bytes.at + bytes.count, text.at, text.len);
+        bytes.count += text.len + 1;
+        *VEC_ADD(&section->arena, &lengths) = text.len;
+    }
+
+    SECTION_VEC(section, &bytes);
+    SECTION_VEC(section, &lengths);
+    section_value(section, &strings->by_hash.count, sizeof strings->by_hash.count);
+    strings->by_hash.slots =
+        section_array(section, strings->by_hash.slots, &strings->by_hash.capacity, sizeof(MapSlot));
+    if (!section->is_loading)
+        return;
+
+    strings->texts.count = 0;
+    VEC_RESERVE(strings->arena, &strings->texts, lengths.count);
+    for (size_t i = 0, at = 0; i < lengths.count; at += lengths.at[i++] + 1)
+        strings->texts.at[strings->texts.count++] = (Str){bytes.at + at, lengths.at[i]};
+}
+
+void section_close(Section *section)
+{
+    mapping_close(&section->mapping);
+    arena_free(&section->arena);
+}
+
+/* ---- Loading ---- */
+
+static bool map_file(const char *path, Mapping *mapping, bool marks_use)
+{
+    struct stat info;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+
+    bool ok = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (size_t)info.st_size > sizeof(Header) &&
+              mapping_open(mapping, fd, (size_t)info.st_size);
+    if (ok && marks_use)
+        futimens(fd, NULL);
+    close(fd);
+    return ok;
+}
+
+static bool is_current(const Index *index, Str file)
+{
+    Header header;
+    memcpy(&header, file.at, sizeof header);
+    return memcmp(&header.state, &index->state, sizeof header.state) == 0 &&
+           header.checksum == XXH3_64bits(file.at + sizeof header, file.len - sizeof header);
+}
+
+static void replay_notices(Str stored, Notices *notices)
+{
+    while (stored.len) {
+        Str path = str_split(&stored, '\0'), message = str_split(&stored, '\0');
+        notice(notices, (NoticeKind)(*path.at - '0'), path.at + 1, "%s", message.at);
+    }
+}
+
+bool index_load(const Index *index, Str name, SectionParts *list, void *subject, Section *section, Notices *notices)
+{
+    *section = (Section){.is_loading = true};
+    if (!index->folder || !index->reads || !is_private(index->folder))
+        return false;
+
+    const char *path = path_join(&section->arena, index->folder, file_name(index, name, &section->arena));
+    if (!map_file(path, &section->mapping, true) || !is_current(index, section->mapping.bytes)) {
+        section_close(section);
+        return false;
+    }
+
+    section->rest = str_skip(section->mapping.bytes, sizeof(Header));
+    take_part(&section->rest);
+    replay_notices(take_part(&section->rest), notices);
+    list(section, subject);
+    return true;
+}
+
+Str index_file_subject(Arena *arena, const IndexFile *file)
+{
+    Mapping mapping;
+    if (!map_file(file->path, &mapping, false))
+        return str_of("");
+
+    Str rest = str_skip(mapping.bytes, sizeof(Header)), subject = take_part(&rest);
+    subject.len = MIN(subject.len, (size_t)PATH_MAX);
+    subject.at = arena_copy(arena, subject);
+    mapping_close(&mapping);
+    return subject;
+}
+
+/* ---- Saving ---- */
+
+static void append(Output *output, XXH3_state_t *checksum, Buffer *pending, Str bytes)
+{
+    XXH3_64bits_update(checksum, bytes.at, bytes.len);
+    if (bytes.len < 64 * KIB) {
+        buffer_str(pending, bytes);
+        return;
+    }
+
+    output_append(output, buffer_view(pending));
+    output_append(output, bytes);
+    pending->len = 0;
+}
+
+static void write_section(const Index *index, const Section *section, Output *output)
+{
+    static const char zeros[ALIGNMENT];
+    Buffer pending = {0};
+    XXH3_state_t checksum;
+    XXH3_64bits_reset(&checksum);
+    output->size = sizeof(Header);
+
+    FOR_EACH (part, &section->parts) {
+        uint64_t size[2] = {part->len, 0};
+        append(output, &checksum, &pending, (Str){(const char *)size, sizeof size});
+        append(output, &checksum, &pending, *part);
+        append(output, &checksum, &pending, (Str){zeros, -part->len % ALIGNMENT});
+    }
+
+    Header header = {index->state, XXH3_64bits_digest(&checksum), 0};
+    output_append(output, buffer_view(&pending));
+    output_write_at(output, 0, (Str){(const char *)&header, sizeof header});
+    buffer_free(&pending);
+}
+
+static bool can_save(const Index *index, uint64_t size, Arena *arena)
+{
+    bool has_settled;
+    Error ignored;
+    if (size > index_size_limit() / 2 || !path_make_folders(path_parent(arena, index->folder), &ignored))
+        return false;
+
+    mkdir(index->folder, 0700);
+    Digest state = state_of(&index->inputs, &has_settled);
+    return is_private(index->folder) && memcmp(&state, &index->state, sizeof state) == 0;
+}
+
+void index_save(const Index *index, Str name, SectionParts *list, void *subject, const Notices *notices,
+                size_t first_notice)
+{
+    if (!index->folder || !index->writes)
+        return;
+
+    Buffer said = {0};
+    for (size_t i = first_notice; i < notices->list.count; i++)
+        buffer_printf(&said, "%d%s%c%s%c", (int)notices->list.at[i].kind, notices->list.at[i].path, 0,
+                      notices->list.at[i].message, 0);
+
+    Section section = {0};
+    *VEC_ADD(&section.arena, &section.parts) = str_of(path_in_full(&section.arena, index->inputs.at[0]));
+    *VEC_ADD(&section.arena, &section.parts) = buffer_view(&said);
+    list(&section, subject);
+
+    uint64_t size = 0;
+    FOR_EACH (part, &section.parts)
+        size += part->len + 2 * (size_t)ALIGNMENT;
+
+    if (can_save(index, size, &section.arena)) {
+        Outputs outputs;
+        Error ignored;
+        index_trim(index->folder, index_size_limit() - size);
+        outputs_init(&outputs);
+        Output *output = outputs_add(&outputs, index->folder, file_name(index, name, &section.arena));
+        fchmod(output->fd, 0600);
+        write_section(index, &section, output);
+        outputs_publish(&outputs, &ignored);
+        outputs_free(&outputs);
+    }
+    section_close(&section);
+    buffer_free(&said);
+}
