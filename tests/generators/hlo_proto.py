@@ -26,8 +26,8 @@ def message(fields):
     return b"".join(field(number, value) for number, value in fields.items())
 
 
-def values(data, number):
-    """The integers or payloads of one field of a message."""
+def fields(data):
+    """The number, the integer or payload, and the bytes of each field of a message."""
     found, at = [], 0
 
     def take():
@@ -39,12 +39,15 @@ def values(data, number):
                 return value
 
     while at < len(data):
-        tag = take()
-        size = {0: 0, 1: 8, 5: 4}[tag & 7] if tag & 7 != 2 else take()
+        start, tag = at, take()
+        size = {0: 0, 1: 8, 3: 0, 4: 0, 5: 4}[tag & 7] if tag & 7 != 2 else take()
         value, at = (data[at : at + size], at + size) if tag & 7 else (take(), at)
-        if tag >> 3 == number:
-            found.append(value)
+        found.append((tag >> 3, value, data[start:at]))
     return found
+
+
+def values(data, wanted):
+    return [value for number, value, _ in fields(data) if number == wanted]
 
 
 def shape(kind="f32", *dims):
@@ -83,8 +86,11 @@ def plane(name, stat_names, kinds, lines=(), stats=()):
 
 
 def module_plane(modules):
-    """`modules` maps a program's id to its name and its HloProto."""
-    kinds = {i: message({2: f"{name}({i})", 5: message({1: 1, 6: proto})}) for i, (name, proto) in modules.items()}
+    """`modules` maps a program's id to its name and its HloProto. Only the name tells the id, as in older profiles."""
+    kinds = {
+        place: message({2: f"{name}({number})", 5: message({1: 1, 6: proto})})
+        for place, (number, (name, proto)) in enumerate(modules.items(), 1000)
+    }
     return plane("/host:metadata", ["Hlo Proto"], kinds)
 
 
@@ -106,7 +112,24 @@ def gpu_plane(kernels):
     return plane("/device:GPU:0", stat_names, {1: field(2, "kernel")}, [line], stats)
 
 
-def profile(modules, runs=True):
-    """An XSpace of the modules, in which every instruction runs once as a kernel, so that each gets its cost."""
-    kernels = [(i, name, op) for i, (name, proto) in modules.items() if runs for op in instruction_names(proto)]
-    return (gpu_plane(kernels) if runs else b"") + plane("/host:CPU", [], {}) + module_plane(modules) + field(4, "vm")
+def stored_protos(space):
+    (holder,) = [plane for plane in values(space, 1) if values(plane, 2) == [b"/host:metadata"]]
+    stats = [stat for entry in values(holder, 4) for stat in values(values(entry, 2)[0], 5)]
+    return [proto for stat in stats for proto in values(stat, 6)]
+
+
+def module_name(proto):
+    return values(values(proto, 1)[0], 1)[0].decode()
+
+
+def numbered(protos):
+    return {number: (module_name(proto), proto) for number, proto in enumerate(protos, 1)}
+
+
+def profile(protos, idle=()):
+    """An XSpace in which every instruction runs once as a kernel, so that each gets its cost. Those of the `idle`
+    modules do not run."""
+    modules = numbered([*protos, *idle])
+    running = list(modules.items())[: len(protos)]
+    kernels = [(number, name, op) for number, (name, proto) in running for op in instruction_names(proto)]
+    return gpu_plane(kernels) + plane("/host:CPU", [], {}) + module_plane(modules) + field(4, "vm")

@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Writes a profile of HLO modules that cover XLA's operations. Needs JAX, and only a CPU.
 
-    jax_hlo.py OUT.xplane.pb
+    jax_hlo.py OUT.xplane.pb.xz
 
 Each program is there twice: as JAX lowers it, and as XLA compiles it, with its buffers. What only other devices
 run is parsed from written_hlo.txt.
 """
 
+import lzma
 import os
 import re
 import sys
@@ -24,7 +25,7 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 from jaxlib import _hlo
 
-from hlo_proto import field, module_plane, values
+from hlo_proto import field, module_name, module_plane, numbered, stored_protos
 
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_hlo_source_file_canonicalization_regex", ".*/")
@@ -154,10 +155,7 @@ def compiled_protos(programs):
             for function, arguments in programs:
                 jax.block_until_ready(function(*arguments))
         (space,) = [path.read_bytes() for path in Path(folder).rglob("*.xplane.pb")]
-
-    (holder,) = [plane for plane in values(space, 1) if values(plane, 2) == [b"/host:metadata"]]
-    stats = [stat for entry in values(holder, 4) for stat in values(values(entry, 2)[0], 5)]
-    return [proto for stat in stats for proto in values(stat, 6)]
+    return stored_protos(space)
 
 
 def main():
@@ -166,13 +164,10 @@ def main():
     written = re.split(r"(?m)^(?=HloModule )", Path(__file__).with_name("written_hlo.txt").read_text())[1:]
     bodies += map(_hlo.hlo_module_from_text, written)
 
-    def name_of(proto):
-        return values(values(proto, 1)[0], 1)[0].decode()
-
     protos = [field(1, body.as_serialized_hlo_module_proto()) for body in bodies]
-    wanted = {name_of(proto) for proto in protos}
-    protos += sorted((proto for proto in compiled_protos(programs) if name_of(proto) in wanted), key=name_of)
-    Path(sys.argv[1]).write_bytes(module_plane({i: (name_of(proto), proto) for i, proto in enumerate(protos, 1)}))
+    wanted = {module_name(proto) for proto in protos}
+    protos += sorted((proto for proto in compiled_protos(programs) if module_name(proto) in wanted), key=module_name)
+    Path(sys.argv[1]).write_bytes(lzma.compress(module_plane(numbered(protos))))
 
 
 if __name__ == "__main__":

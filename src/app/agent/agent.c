@@ -141,6 +141,10 @@ static bool spill(Call *call, Str reply, Error *err)
 
 static bool print_reply(Call *call, Str reply, Error *err)
 {
+    const AgentCommand *command = (const AgentCommand *)call->invocation->command;
+    if (command->save && !command->save(call, reply, err))
+        return false;
+
     if (reply.len > LARGEST_PRINTED)
         return spill(call, reply, err);
     if (!isatty(STDOUT_FILENO))

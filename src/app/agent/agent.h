@@ -35,6 +35,9 @@ typedef struct {
     RunNaming naming;
     Status wrong_type; /* XProf's exit code for a value of the wrong type. */
     bool is_uncached;  /* It writes files, or costs less than the index does. */
+
+    /* If set, it is given each reply before that is printed, even one from the index. */
+    bool (*save)(Call *call, Str reply, Error *err);
 } AgentCommand;
 
 /* `own` lists the command's parameters, or is NULL. Those that may be given by position come first, in their order.

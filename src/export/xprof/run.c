@@ -160,19 +160,31 @@ static void add_program(XprofRun *run, Interner *names, RunPrograms *programs, R
         *VEC_ADD(&run->arena, programs) = program;
 }
 
-static bool add_programs_of_host(XprofRun *run, const char *path, Interner *names, RunPrograms *programs, Error *err)
+static void add_programs_of_space(XprofRun *run, XSpace *space, Interner *names, RunPrograms *programs)
 {
-    XSpace *space = *VEC_ADD(&run->arena, &run->spaces) = ARENA_NEW(&run->arena, XSpace);
-    if (!xspace_open(space, path, run->notices, err))
-        return false;
-
     XPrograms stored = xprograms_list(space);
     FOR_EACH (program, &stored.list) {
         Str name =
             str_of(arena_printf(&run->arena, "%.*s(%llu)", STR_ARGS(program->name), (unsigned long long)program->id));
-        add_program(run, names, programs, (RunProgram){program->id, name, program->proto, path});
+        add_program(run, names, programs, (RunProgram){program->id, name, program->proto, space->file.path});
     }
-    return xspace_check(space, err);
+}
+
+/* Hosts mostly run the same programs, so one that adds none is closed at once. */
+static bool add_programs_of_host(XprofRun *run, const char *path, Interner *names, RunPrograms *programs, Error *err)
+{
+    size_t known = programs->count;
+    XSpace *space = ARENA_NEW(&run->arena, XSpace);
+    bool is_open = xspace_open(space, path, run->notices, err);
+    if (is_open)
+        add_programs_of_space(run, space, names, programs);
+
+    bool ok = is_open && xspace_check(space, err);
+    if (programs->count > known)
+        *VEC_ADD(&run->arena, &run->spaces) = space;
+    else
+        xspace_close(space);
+    return ok;
 }
 
 static bool add_program_file(XprofRun *run, const char *path, Interner *names, RunPrograms *programs, Error *err)
@@ -203,7 +215,7 @@ static int compare_programs(const void *a, const void *b)
     return str_compare(((const RunProgram *)a)->name, ((const RunProgram *)b)->name);
 }
 
-bool run_programs(XprofRun *run, RunPrograms *programs, Error *err)
+static bool find_programs(XprofRun *run, RunPrograms *programs, Error *err)
 {
     Interner names;
     interner_init(&names, &run->arena);
@@ -224,4 +236,11 @@ bool run_programs(XprofRun *run, RunPrograms *programs, Error *err)
     if (programs->count)
         qsort(programs->at, programs->count, sizeof *programs->at, compare_programs);
     return true;
+}
+
+bool run_programs(XprofRun *run, RunPrograms *programs, Error *err)
+{
+    run->has_programs = run->has_programs || find_programs(run, &run->programs, err);
+    *programs = run->programs;
+    return run->has_programs;
 }

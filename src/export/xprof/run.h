@@ -23,6 +23,8 @@ typedef struct {
 
     OpStats *stats;
     Section stats_section;
+    bool has_programs;
+    RunPrograms programs;
     VEC(XSpace *) spaces; /* Those that stay open for their programs. */
     VEC(Mapping) mappings;
 } XprofRun;
@@ -38,6 +40,6 @@ const OpStats *run_stats(XprofRun *run, StatsParts parts, Error *err);
 typedef void SpaceVisitor(void *context, XSpace *space);
 bool run_each_space(XprofRun *run, SpaceVisitor *visit, void *context, Error *err);
 
-/* The programs of all hosts, and those of the files beside them, in the order of their names. Valid until the run is
- * closed. */
+/* The programs of all hosts, and those of the files beside them, in the order of their names. They are the run's, and
+ * last until it is closed. */
 bool run_programs(XprofRun *run, RunPrograms *programs, Error *err);

@@ -9,6 +9,13 @@ typedef struct {
     bool callees;
 } HloStyle;
 
+/* XLA's short form, or its long one. */
+static inline HloStyle hlo_text_style(bool is_long, bool with_metadata)
+{
+    return (HloStyle){
+        .verbose = is_long, .metadata = with_metadata, .large_constants = is_long, .configs = true, .callees = true};
+}
+
 /* Set the first four fields, and leave the rest zero. */
 typedef struct {
     const HloModule *module;
