@@ -26,6 +26,33 @@ def test_modules_beside_the_profile_are_read(tmp_path):
     assert anyprof("get_hlo_module_content", tmp_path).stdout.startswith("HloModule fusions,")
 
 
+def test_each_host_adds_its_own_modules(tmp_path):
+    shared, own = simple("shared"), simple("own", op(2, "only_here", "negate", [1], result=SQUARE))
+    for host, protos in {"a": [shared], "b": [shared], "c": [shared, own]}.items():
+        (tmp_path / f"{host}.xplane.pb").write_bytes(profile(protos))
+
+    assert anyprof("list_hlo_modules", tmp_path).stdout == "Found 2 HLO modules:\n0. own(2)\n1. shared(1)\n"
+    assert "only_here = " in anyprof("get_hlo_module_content", tmp_path, "--module_name=own(2)").stdout
+    assert anyprof("get_hlo_module_content", tmp_path, "--module_name=shared(1)").stdout.startswith("HloModule shared,")
+
+
+def test_a_run_without_modules_says_so(tmp_path):
+    (tmp_path / "vm.xplane.pb").write_bytes(plane("/host:CPU", [], {}))
+    for command in (["get_hlo_module_content"], ["get_hlo_text"], ["get_hlo_neighborhood", "x"]):
+        assert anyprof(command[0], tmp_path, *command[1:]).stdout == "The run holds no HLO modules.\n"
+    assert "no HLO modules" in anyprof("get_graph_viewer", tmp_path, code=3).stdout
+    assert "no HLO modules" in anyprof("get_peak_allocations", tmp_path, code=4).stdout
+
+
+def test_text_is_cut_only_beyond_the_limit(run):
+    whole = anyprof("get_hlo_module_content", run, "--max_lines=-1").stdout
+    lines = whole[:-1].splitlines()
+    assert anyprof("get_hlo_module_content", run, f"--max_lines={len(lines)}").stdout == whole
+
+    *kept, notice = anyprof("get_hlo_module_content", run, f"--max_lines={len(lines) - 1}").stdout.splitlines()
+    assert kept == lines[:-1] and f"{len(lines) - 1} of {len(lines)} lines" in notice
+
+
 def test_reading_writes_nothing_beside_the_profile(run):
     anyprof("get_peak_allocations", run)
     assert [path.name for path in run.iterdir()] == ["vm.xplane.pb"]
@@ -44,7 +71,7 @@ def test_an_unknown_name_brings_up_the_known_ones(run):
 
 
 def test_a_neighborhood_has_every_operand_in_either_form(tmp_path):
-    """XProf searches the text, and in the long form misses each operand that follows an /*index=N*/."""
+    """XProf searches the text, and in the long form an /*index=N*/ hides an operand or a computation's name."""
     steps = [op(i, f"n{i}", "negate", [1], result=SQUARE) for i in range(2, 9)]
     whole = op(9, "all", "tuple", list(range(2, 9)), result=tuple_shape(*[SQUARE] * 7))
     (tmp_path / "vm.xplane.pb").write_bytes(profile([simple("m", *steps, whole)]))

@@ -125,6 +125,11 @@ def test_a_long_chain_needs_no_deep_stack(run_of):
     assert "[dist=3]" in anyprof("get_hlo_neighborhood", run, "n.500", 3).stdout
 
 
+def test_a_neighborhood_that_indents_without_end_is_refused(run_of):
+    chain = simple("a", *(op(i, f"n.{i}", "negate", [i - 1]) for i in range(2, 20_000)))
+    assert "--radius" in anyprof("get_hlo_neighborhood", run_of(GOOD, idle=[chain]), "p", 10**9, code=4).stdout
+
+
 def test_circular_stack_frames_are_dropped(run_of):
     frames = [message({1: 1, 2: 2}), message({1: 1, 2: 1}), message({1: 1})]
     index = message({1: "m.py", 2: "f", 3: message({1: 1, 2: 1, 3: 7}), 4: frames})
@@ -242,6 +247,12 @@ def test_names_stay_text_in_the_timeline(run_of):
     assert "evil" not in outside and not labels and sum("evil" in item for item in strings) == 2
 
 
+def test_names_stay_in_their_markdown_cell(run_of):
+    run = run_of(heap_module((0, 1, 0), (1, 1, 0), name="a`|<b>\n"))
+    text = anyprof("get_peak_allocations", run, "--output_format=markdown").stdout
+    assert re.findall(r"(?m)^\| `(a[^`|]*)` \| 1.00 \|$", text) == [r"a\140\174<b>\012"]
+
+
 @pytest.mark.parametrize("command", ["list_hlo_modules", "get_graph_viewer --sources", "get_hlo_neighborhood last"])
 def test_names_cannot_drive_a_terminal(run_of, command):
     name, *flags = command.split()
@@ -300,4 +311,6 @@ def test_corrupt_modules_never_crash(tmp_path):
             result = drive(tmp_path, f"data?program_id=1&node_name={names[-1]}&tag={query}", errors="replace")
             assert result.returncode in (0, 4), (seed, query, result.stderr)
             printed += "long_txt" in query and result.returncode == 0
+        anyprof("get_hlo_neighborhood", tmp_path, names[-1], 9, code=(0, 4))
+        anyprof("get_peak_allocations", tmp_path, "--min_size_mib=0", code=(0, 4))
     assert printed > rounds / 5

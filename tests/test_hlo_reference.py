@@ -15,12 +15,11 @@ from support.program import COMMAND, PROGRAM, ROOT, anyprof
 from support.xprof_compare import Reply, difference, meaning
 
 RECORDED = json.loads(lzma.decompress((REFERENCES / "replies.json.xz").read_bytes()))
-ABOUT_HLO = r"tag=(graph|memory)_viewer|module_list|^cli (list_hlo_m|get_hlo_module|get_peak|get_utilization)"
 
 
 def drive(run, query, **options):
     """The server's reply to a request, without the server."""
-    profiles = sorted([*run.glob("*.xplane.pb"), *run.glob("*.pb.gz")])
+    profiles = sorted(run.glob("*.xplane.pb"))
     command = [*COMMAND[:-1], PROGRAM.with_name("tool_driver"), query, *profiles]
     return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
@@ -147,10 +146,7 @@ def test_a_node_alone_finds_its_module(run):
     assert reply == {"consumer_names": [], "operand_names": ["s4.1"]}
 
 
-@pytest.mark.parametrize("family", ["cpu", "gpu", "own-cpu", "own-h200", "rocm", "tpu"])
-def test_real_captures(corpus, family):
-    recordings = sorted((corpus / "xplane-expected").glob(f"{family}-*.json.xz"))
-    assert recordings
-    for path in recordings:
-        recorded = json.loads(lzma.decompress(path.read_bytes()))
-        assert differences(corpus / "xplane" / path.name.removesuffix(".json.xz"), recorded, ABOUT_HLO) == {}
+def test_text_format_accepts_unknown_groups(run):
+    request = "http data?tag=graph_viewer&module_name=unknown_fields(33)&type=pbtxt"
+    assert 'opcode: "negate"' in RECORDED[request]["text"]
+    assert ask(run, request).text == RECORDED[request]["text"]

@@ -30,6 +30,7 @@ get_hlo_neighborhood %gemm --module_name='fusions(16)'
 get_hlo_neighborhood --op_name=p --radius=0 --module_name='collectives(14)'
 get_hlo_neighborhood aau 9 'collectives(14)'
 get_hlo_neighborhood x --module_name='libraries(15)' --print_metadata
+get_hlo_neighborhood p -1 'collectives(14)'
 get_hlo_neighborhood a --op_name=b
 get_hlo_neighborhood
 get_graph_viewer
@@ -43,6 +44,7 @@ get_peak_allocations --limit=0 --min_size_mib=0
 get_peak_allocations --limit=3 --min_size_mib=0.03 --noinclude_summary
 get_peak_allocations --limit=2 --noaggregate_instructions
 get_peak_allocations --limit=2 --min_size_mib=0.2 --output_format=markdown --noaggregate_instructions
+get_peak_allocations --limit=2 --min_size_mib=1
 get_peak_allocations --limit=x
 get_utilization_viewer""".splitlines()
 

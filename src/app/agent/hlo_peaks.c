@@ -193,19 +193,10 @@ static void write_with_summary(Buffer *out, const Peaks *peaks, size_t module_co
 
 /* ---- Markdown ---- */
 
-/* What would end the code span or its cell is escaped as control characters are. */
 static void write_code(Buffer *out, Str text)
 {
     buffer_char(out, '`');
-    size_t start = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.at[i] == '`' || text.at[i] == '|') {
-            token_plain(out, (Str){text.at + start, i - start});
-            buffer_printf(out, "\\%03o", (unsigned)text.at[i]);
-            start = i + 1;
-        }
-    }
-    token_plain(out, str_skip(text, start));
+    token_in_line(out, text, "`|");
     buffer_char(out, '`');
 }
 
@@ -283,7 +274,10 @@ bool answer_peak_allocations(Call *call, Error *err)
     parallel_for(peaks.count, simulate, &(Simulation){peaks.at, call->run.notices});
 
     write_largest(call, peaks);
-    FOR_EACH (peak, &peaks)
+    bool ok = true;
+    FOR_EACH (peak, &peaks) {
+        ok = ok && program_is_whole(peak->program, err);
         arena_free(&peak->arena);
-    return true;
+    }
+    return ok;
 }

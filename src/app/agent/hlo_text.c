@@ -32,7 +32,7 @@ bool answer_module_list(Call *call, Error *err)
 
     for (size_t i = 0; i < programs.count; i++) {
         buffer_printf(out, "\n%zu. ", i);
-        token_plain(out, programs.at[i].name);
+        token_in_line(out, programs.at[i].name, "");
     }
     return true;
 }
@@ -50,10 +50,10 @@ static bool suggest_modules(Call *call, Str wanted, Error *err)
     }
 
     buffer_text(out, "The run has no module named '");
-    token_plain(out, wanted);
+    token_in_line(out, wanted, "");
     FOR_EACH (program, &programs) {
         buffer_text(out, program == programs.at ? "'. It has " : ", ");
-        token_plain(out, program->name);
+        token_in_line(out, program->name, "");
     }
     buffer_char(out, '.');
     return true;
@@ -110,7 +110,7 @@ bool answer_module_content(Call *call, Error *err)
                             option_limit(call, "max_lines", SIZE_MAX), err);
 
     buffer_text(&call->reply, "Unsupported format: ");
-    token_plain(&call->reply, format);
+    token_in_line(&call->reply, format, "");
     return true;
 }
 
@@ -174,7 +174,7 @@ static void print_neighbour(HloPrinter *printer, const Neighbour *neighbour)
 static void suggest_instructions(const HloModule *module, Str wanted, Buffer *out)
 {
     buffer_text(out, "The module has no instruction named '");
-    token_plain(out, wanted);
+    token_in_line(out, wanted, "");
 
     size_t count = 0;
     for (size_t length = MIN(wanted.len, LONGEST_COMPARED) + 1; !count && length--;) {
@@ -213,7 +213,7 @@ static bool print_neighborhood(Call *call, const RunProgram *program, Str name, 
     hlo_printer_free(&printer);
 
     if (out->len <= printer.limit)
-        return true;
+        return program_is_whole(program, err);
     error_set(err, STATUS_INVALID, "the neighborhood of %.*s is too large; try a smaller --radius", STR_ARGS(name));
     return program_refuse(program, err);
 }

@@ -86,6 +86,12 @@ bool program_refuse(const RunProgram *program, Error *err)
     return error_set(err, cause.status, "%s: program %.*s: %s", program->path, STR_ARGS(program->name), cause.message);
 }
 
+bool program_is_whole(const RunProgram *program, Error *err)
+{
+    return !mapping_has_shrunk(&program->mapping) ||
+           error_set(err, STATUS_INVALID, "%s: it shrank while it was being read", program->path);
+}
+
 const HloModule *program_decode(Arena *arena, const RunProgram *program, Error *err)
 {
     const HloModule *module = hlo_module_decode(arena, message_bytes(program->proto, PROTO_MODULE), err);

@@ -25,6 +25,9 @@ bool programs_choose(XprofRun *run, ProgramChoice choice, const RunProgram **pro
 /* Puts the program's file and name before the cause in `err`. Always returns false. */
 bool program_refuse(const RunProgram *program, Error *err);
 
+/* Call it before trusting what was read: the file may have shrunk meanwhile. */
+bool program_is_whole(const RunProgram *program, Error *err);
+
 /* The program is sound. NULL if XLA would reject it. */
 const HloModule *program_decode(Arena *arena, const RunProgram *program, Error *err);
 

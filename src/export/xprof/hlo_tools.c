@@ -87,7 +87,7 @@ bool memory_viewer_tool(ToolCall *call, Error *err)
     }
 
     if (call->body.len <= heap.text_limit)
-        return true;
+        return program_is_whole(program, err);
     error_set(err, STATUS_INVALID, "the list of its buffers is out of all proportion to its size");
     return program_refuse(program, err);
 }

@@ -67,9 +67,11 @@ bool program_view(Arena *arena, const RunProgram *program, const ProgramView *vi
 
     if (views[i].of_proto) {
         views[i].of_proto(program->proto, out);
-        return true;
+        return program_is_whole(program, err);
     }
 
     const HloModule *module = program_decode(arena, program, err);
-    return module && (views[i].of_module(module, view, out, err) || program_refuse(program, err));
+    if (!module)
+        return false;
+    return views[i].of_module(module, view, out, err) ? program_is_whole(program, err) : program_refuse(program, err);
 }

@@ -166,7 +166,8 @@ static void add_programs_of_space(XprofRun *run, XSpace *space, Interner *names,
     FOR_EACH (program, &stored.list) {
         Str name =
             str_of(arena_printf(&run->arena, "%.*s(%llu)", STR_ARGS(program->name), (unsigned long long)program->id));
-        add_program(run, names, programs, (RunProgram){program->id, name, program->proto, space->file.path});
+        add_program(run, names, programs,
+                    (RunProgram){program->id, name, program->proto, space->file.path, space->file.mapping});
     }
 }
 
@@ -199,7 +200,7 @@ static bool add_program_file(XprofRun *run, const char *path, Interner *names, R
     if (!ok)
         return false;
 
-    RunProgram program = {.name = str_of(path_name(path)), .proto = mapping.bytes, .path = path};
+    RunProgram program = {.name = str_of(path_name(path)), .proto = mapping.bytes, .path = path, .mapping = mapping};
     str_cut_suffix(&program.name, PROGRAM_SUFFIX);
     Str rest = program.name;
     if (str_cut_suffix(&rest, ")"))

@@ -10,6 +10,7 @@ typedef struct {
     Str name;         /* As "jit_step(42)". */
     Str proto;        /* A serialized HloProto, which may be damaged. */
     const char *path; /* Of the file that holds it. */
+    Mapping mapping;  /* Likewise, and borrowed. */
 } RunProgram;
 
 typedef VEC(RunProgram) RunPrograms;

@@ -56,6 +56,19 @@ void token_plain(Buffer *out, Str text)
     }
 }
 
+void token_in_line(Buffer *out, Str text, const char *marks)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.at[i] == '\n' || strchr(marks, text.at[i])) {
+            token_plain(out, (Str){text.at + start, i - start});
+            write_octal(out, (uint8_t)text.at[i]);
+            start = i + 1;
+        }
+    }
+    token_plain(out, str_skip(text, start));
+}
+
 /* XLA's test: the braces outside strings balance, and only at the end. */
 static bool is_one_object(Str text)
 {

@@ -8,6 +8,9 @@ void token_quoted(Buffer *out, Str text);
 /* As it is, but for control characters, which are escaped so that they cannot drive a terminal. */
 void token_plain(Buffer *out, Str text);
 
+/* The same for text that must stay on its line: a line end is escaped too, and so is each of `marks`. */
+void token_in_line(Buffer *out, Str text, const char *marks);
+
 /* As it is if it is one JSON object, and quoted otherwise. */
 void token_object_or_quoted(Buffer *out, Str text);
 
