@@ -25,20 +25,54 @@ from typing import Any
 from support.xprof_replies import Reply, asking, explore
 
 RECORDINGS = 4
-IGNORED = {"__cached__", "__cache_age_s__", "traceback", "uid", "z", "stackFrames", "returnedEventsSize",
-           "maxHeapToBySize", "bySizeToMaxHeap", "numbered", "named", "color"}
-UNORDERED = {"traceEvents", "children", "top_by_time", "top_by_flops", "top_by_bytes_accessed", "top_buffers", "top_modules",
-             "modules", "maxHeap", "maxHeapBySize", "indefiniteLifetimes", "bufferBlocks", "memoryProfileSnapshots"}
-PROSE_FIELDS = r"\.(reasons|recommendations|info|guidance|message|warnings|\w*(statement|conclusion|nextstep))(\[\d+])?$"
+IGNORED = {
+    "__cached__",
+    "__cache_age_s__",
+    "traceback",
+    "uid",
+    "z",
+    "stackFrames",
+    "returnedEventsSize",
+    "maxHeapToBySize",
+    "bySizeToMaxHeap",
+    "numbered",
+    "named",
+    "color",
+}
+UNORDERED = {
+    "traceEvents",
+    "children",
+    "top_by_time",
+    "top_by_flops",
+    "top_by_bytes_accessed",
+    "top_buffers",
+    "top_modules",
+    "modules",
+    "maxHeap",
+    "maxHeapBySize",
+    "indefiniteLifetimes",
+    "bufferBlocks",
+    "memoryProfileSnapshots",
+}
+PROSE_FIELDS = (
+    r"\.(reasons|recommendations|info|guidance|message|warnings|\w*(statement|conclusion|nextstep))(\[\d+])?$"
+)
 # XProf's CLI has no statistics for several hosts, and its server answers for one host from the cache of all.
-WRONG_FOR_SEVERAL_HOSTS = r"^cli (?!get_hosts|list_|aggregate_|get_hlo_module|get_peak)|data\?tag=(op_profile|roofline_model|hlo_stats)"
+WRONG_FOR_SEVERAL_HOSTS = (
+    r"^cli (?!get_hosts|list_|aggregate_|get_hlo_module|get_peak)|data\?tag=(op_profile|roofline_model|hlo_stats)"
+)
 
 
 def resolve_trace(trace: dict[str, Any]) -> None:
     """Name each flow by its earliest event, and put each stack frame's text in place of its id."""
-    hash_ordered = {(event["pid"], event["tid"]) for event in trace["traceEvents"]
-                    if event.get("ph") == "M" and event["args"].get("name") == "Launch Stats"}
-    trace["traceEvents"] = [event for event in trace["traceEvents"] if (event.get("pid"), event.get("tid")) not in hash_ordered]
+    hash_ordered = {
+        (event["pid"], event["tid"])
+        for event in trace["traceEvents"]
+        if event.get("ph") == "M" and event["args"].get("name") == "Launch Stats"
+    }
+    trace["traceEvents"] = [
+        event for event in trace["traceEvents"] if (event.get("pid"), event.get("tid")) not in hash_ordered
+    ]
     starts: dict[int, float] = {}
     for event in trace["traceEvents"]:
         if "bind_id" in event:
@@ -59,8 +93,14 @@ def graph_lines(dot: str) -> list[str]:
 
 
 def sort_key(value: Any) -> str:
-    return json.dumps(json.loads(json.dumps(value), parse_float=lambda text: f"{float(text):.9g}",
-                                 parse_int=lambda text: f"{float(text):.9g}"), sort_keys=True)
+    return json.dumps(
+        json.loads(
+            json.dumps(value),
+            parse_float=lambda text: f"{float(text):.9g}",
+            parse_int=lambda text: f"{float(text):.9g}",
+        ),
+        sort_keys=True,
+    )
 
 
 def tidy(value: Any, key: str = "") -> Any:
@@ -90,11 +130,16 @@ def meaning(reply: Reply) -> Any:
 
 
 def close(ours: Any, theirs: Any) -> bool:
-    """Reals equal within 1e-9, or one unit apart in a figure that was rounded to four places. Integers are never merely close."""
+    """Reals equal within 1e-9, or one unit apart in a figure that was rounded to four places.
+    Integers are never merely close."""
     if {type(ours), type(theirs)} not in ({float}, {float, int}):
         return False
     rounded = theirs >= 0.1 and round(ours, 4) == ours and round(theirs, 4) == theirs
-    return math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=1.01e-4 if rounded else 1e-12) or math.isnan(ours) and math.isnan(theirs)
+    return (
+        math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=1.01e-4 if rounded else 1e-12)
+        or math.isnan(ours)
+        and math.isnan(theirs)
+    )
 
 
 def is_prose(text: Any, at: str) -> bool:
@@ -125,8 +170,10 @@ def difference(ours: Any, theirs: Any, at: str = "") -> str | None:
     elif isinstance(ours, list) and isinstance(theirs, list):
         if len(ours) != len(theirs):
             return f"{at}: {len(ours)} items for {len(theirs)}"
-        pairs = [(a, b, f"{at}[{index}]") for index, (a, b) in enumerate(zip(ours, theirs))]
-    elif ours == theirs or theirs == "-nan" or close(ours, theirs) or is_prose(theirs, at) and same_advice(ours, theirs):
+        pairs = [(a, b, f"{at}[{index}]") for index, (a, b) in enumerate(zip(ours, theirs, strict=True))]
+    elif (
+        ours == theirs or theirs == "-nan" or close(ours, theirs) or is_prose(theirs, at) and same_advice(ours, theirs)
+    ):
         return None
     else:
         return f"{at}: {ours!r:.160} for {theirs!r:.160}"
@@ -150,21 +197,36 @@ def record(xprof: str, run: Path, expected: Path) -> None:
                     print(f"left out, XProf varies: {request}: {varies}")
                     del replies[request]
     if len(list(run.glob("*.xplane.pb"))) > 1:
-        replies = {request: reply for request, reply in replies.items() if not re.search(WRONG_FOR_SEVERAL_HOSTS, request)}
-    kept = {request: {"status": reply.status, "same_bytes": request in same_bytes,
-                      "text": re.sub(r',\s*"traceback": ".*"', "", reply.text) if reply.status else reply.text}
-            for request, reply in replies.items()}
+        replies = {
+            request: reply for request, reply in replies.items() if not re.search(WRONG_FOR_SEVERAL_HOSTS, request)
+        }
+    kept = {
+        request: {
+            "status": reply.status,
+            "same_bytes": request in same_bytes,
+            "text": re.sub(r',\s*"traceback": ".*"', "", reply.text) if reply.status else reply.text,
+        }
+        for request, reply in replies.items()
+    }
     expected.write_bytes(lzma.compress(json.dumps(kept, indent=0).encode()))
 
 
 def check(program: str, run: Path, expected: Path, only: str) -> bool:
-    wanted = {request: reply for request, reply in json.loads(lzma.decompress(expected.read_bytes())).items() if re.search(only, request)}
+    wanted = {
+        request: reply
+        for request, reply in json.loads(lzma.decompress(expected.read_bytes())).items()
+        if re.search(only, request)
+    }
     equal = identical = stable = 0
     with asking(program, run) as ask:
         for request, theirs in wanted.items():
             ours = ask(request)
             their_meaning = meaning(Reply(theirs["status"], theirs["text"]))
-            if theirs["same_bytes"] and not has_prose(their_meaning) and not re.search("memory_viewer|trace_viewer", request):
+            if (
+                theirs["same_bytes"]
+                and not has_prose(their_meaning)
+                and not re.search("memory_viewer|trace_viewer", request)
+            ):
                 stable += 1
                 identical += ours.text == theirs["text"]
             if differs := difference(meaning(ours), their_meaning):
