@@ -87,6 +87,14 @@ void arena_free(Arena *arena)
     *arena = (Arena){0};
 }
 
+size_t arena_size(const Arena *arena)
+{
+    size_t size = 0;
+    for (const ArenaBlock *block = arena->blocks; block; block = block->next)
+        size += block->size;
+    return size;
+}
+
 void arena_reset(Arena *arena)
 {
     ArenaBlock *block = arena->blocks;

@@ -17,6 +17,9 @@ typedef struct {
 void *arena_take(Arena *arena, size_t count, size_t size);
 void arena_free(Arena *arena);
 
+/* The bytes that it has taken from the system, touched or not. */
+size_t arena_size(const Arena *arena);
+
 /* Like `arena_free`, but cheap enough for a loop when little was taken: it keeps a block for the next round. */
 void arena_reset(Arena *arena);
 

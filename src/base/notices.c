@@ -42,6 +42,12 @@ void notice_error(Notices *notices, const char *path, const char *prefix, const 
     notice(notices, NOTICE_DAMAGE, path, "%s%.*s", prefix, STR_ARGS(cause));
 }
 
+void notices_copy(Notices *notices, const Notices *from)
+{
+    FOR_EACH (item, &from->list)
+        notice(notices, item->kind, item->path, "%s", item->message);
+}
+
 static int compare_notices(const void *left, const void *right)
 {
     const Notice *a = left, *b = right;

@@ -32,5 +32,8 @@ void notice(Notices *notices, NoticeKind kind, const char *path, const char *for
 /* An error about `path` as damage, so that the work can go on without that file. */
 void notice_error(Notices *notices, const char *path, const char *prefix, const Error *err);
 
+/* Nothing may be added to `from` meanwhile. */
+void notices_copy(Notices *notices, const Notices *from);
+
 /* Orders by path and message, and drops repeats, so that threads leave no trace in the result. */
 void notices_settle(Notices *notices);

@@ -10,6 +10,7 @@ enum { MOST_ORDERED_LANES = 12, WORKER_STACK = 1 << 20 };
 
 typedef struct Loop {
     struct Loop *next;
+    const struct Loop *job; /* The outermost loop that it is nested in, or itself. */
     PoolTask *task;
     void *context;
     size_t count, started, finished;
@@ -22,17 +23,20 @@ static struct {
     int threads, workers;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .threads = 1};
 
+static _Thread_local const Loop *current_job;
+
 void pool_set_threads(int threads)
 {
     pool.threads = threads > 0 ? threads : system_cpu_count();
 }
 
 /* Runs one task of `first` or of a later loop, or sleeps until there may be one. The lock is held on entry and
- * on return. Older loops go first: their tasks are larger, and share less. */
+ * on return. Older loops go first: their tasks are larger, and share less. A thread that is inside a job stays in it.
+ */
 static void work_once(Loop *first)
 {
     Loop *loop = first;
-    while (loop && loop->started == loop->count)
+    while (loop && (loop->started == loop->count || (current_job && loop->job != current_job)))
         loop = loop->next;
     if (!loop) {
         pthread_cond_wait(&pool.changed, &pool.lock);
@@ -40,8 +44,11 @@ static void work_once(Loop *first)
     }
 
     size_t index = loop->started++;
+    const Loop *outer_job = current_job;
+    current_job = loop->job;
     pthread_mutex_unlock(&pool.lock);
     loop->task(loop->context, index);
+    current_job = outer_job;
     pthread_mutex_lock(&pool.lock);
 
     if (++loop->finished == loop->count)
@@ -93,6 +100,8 @@ void parallel_for(size_t count, PoolTask *task, void *context)
     }
 
     Loop loop = {.task = task, .context = context, .count = count};
+    const Loop *outer_job = current_job;
+    current_job = loop.job = outer_job ? outer_job : &loop;
     pthread_mutex_lock(&pool.lock);
     *link_to(NULL) = &loop;
     start_workers();
@@ -103,6 +112,7 @@ void parallel_for(size_t count, PoolTask *task, void *context)
 
     *link_to(&loop) = loop.next;
     pthread_mutex_unlock(&pool.lock);
+    current_job = outer_job;
 }
 
 typedef struct {

@@ -8,7 +8,8 @@ void pool_set_threads(int threads);
 typedef void PoolTask(void *context, size_t index);
 
 /* Runs task(context, 0 .. count-1) and returns when all are done. Tasks start in order, and may run loops of
- * their own. The calling thread takes part, so one thread is always enough. */
+ * their own. The calling thread takes part, so one thread is always enough. Several threads may start loops at once;
+ * none of them is ever held up by the tasks of another. */
 void parallel_for(size_t count, PoolTask *task, void *context);
 
 /* A task's place in an `ordered_for`. */

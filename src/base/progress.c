@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 static ProgressWatcher *current_watcher;
-static const char *current_stage = "";
+static _Atomic(const char *) current_stage = "";
 static _Atomic uint64_t expected, done;
 static atomic_flag watching = ATOMIC_FLAG_INIT;
 

@@ -1,11 +1,21 @@
 /* system.h: the calls that Linux does better. system_linux.c and system_portable.c each implement them all. */
 #pragma once
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/base.h"
 
 /* How many threads can run at once, given the affinity mask and the container's quota. */
 int system_cpu_count(void);
+
+/* The machine's memory in bytes, or the container's limit if that is less. */
+uint64_t system_memory_size(void);
+
+/* For a process that runs for days: large blocks go back to the system as soon as they are freed. */
+void system_return_freed_memory(void);
+
+/* Whether the kernel vouches that this process's user holds the `peer` end of a TCP connection to `local`. */
+bool system_peer_is_same_user(const struct sockaddr_storage *local, const struct sockaddr_storage *peer);
 
 /* Large zeroed allocations. NULL when there is no room. Growing may move them. */
 void *system_pages_take(size_t size);

@@ -2,7 +2,13 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/inet_diag.h>
 #include <linux/magic.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <malloc.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,6 +53,72 @@ int system_cpu_count(void)
     long cpus = sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&allowed);
     long limit = container_cpu_limit();
     return (int)MAX(1, MIN(cpus, limit));
+}
+
+uint64_t system_memory_size(void)
+{
+    static const char *const limits[] = {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    uint64_t size = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        long limit[2];
+        read_numbers(limits[i], limit);
+        size = limit[0] > 0 ? MIN(size, (uint64_t)limit[0]) : size;
+    }
+    return size;
+}
+
+/* Left alone, glibc raises this threshold to 32 MiB, and each thread's heap keeps what it once needed. */
+void system_return_freed_memory(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 512 << 10);
+#endif
+}
+
+static void name_end(const struct sockaddr_storage *end, __be16 *port, __be32 address[4])
+{
+    const struct sockaddr_in *four = (const struct sockaddr_in *)end;
+    const struct sockaddr_in6 *six = (const struct sockaddr_in6 *)end;
+    *port = end->ss_family == AF_INET ? four->sin_port : six->sin6_port;
+    if (end->ss_family == AF_INET)
+        address[0] = four->sin_addr.s_addr;
+    else
+        memcpy(address, &six->sin6_addr, sizeof six->sin6_addr);
+}
+
+static bool describe_peer(const struct sockaddr_storage *local, const struct sockaddr_storage *peer,
+                          struct inet_diag_msg *description)
+{
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 body;
+    } question = {{sizeof question, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0},
+                  {(uint8_t)peer->ss_family, IPPROTO_TCP, .id.idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}};
+    name_end(peer, &question.body.id.idiag_sport, question.body.id.idiag_src);
+    name_end(local, &question.body.id.idiag_dport, question.body.id.idiag_dst);
+
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_msg body;
+    } answer = {0};
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (fd < 0)
+        return false;
+
+    bool ok = send(fd, &question, sizeof question, 0) > 0 &&
+              recv(fd, &answer, sizeof answer, MSG_DONTWAIT) == (ssize_t)sizeof answer;
+    close(fd);
+    *description = answer.body;
+    return ok && answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+}
+
+/* A socket that its process has closed has no inode, and reads as root's. Users of other namespaces read as nobody. */
+bool system_peer_is_same_user(const struct sockaddr_storage *local, const struct sockaddr_storage *peer)
+{
+    enum { NOBODY = 65534 };
+    struct inet_diag_msg end;
+    return describe_peer(local, peer, &end) && end.idiag_state == TCP_ESTABLISHED && end.idiag_inode &&
+           end.idiag_uid == geteuid() && end.idiag_uid != NOBODY;
 }
 
 /* First touch is eight times faster on huge pages. They are 2 MiB only where small pages are 4 KiB; Arm hosts

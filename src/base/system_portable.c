@@ -10,6 +10,21 @@ int system_cpu_count(void)
     return (int)MAX(1, cpus);
 }
 
+uint64_t system_memory_size(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+void system_return_freed_memory(void)
+{
+}
+
+bool system_peer_is_same_user(const struct sockaddr_storage *local, const struct sockaddr_storage *peer)
+{
+    (void)local, (void)peer;
+    return false;
+}
+
 void *system_pages_take(size_t size)
 {
     return calloc(1, size);

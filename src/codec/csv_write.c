@@ -18,11 +18,11 @@ static bool is_formula(Str text)
     return first == '=' || first == '+' || first == '@' || first == '\t' || first == '\r';
 }
 
-static char *put_special_text(char *at, Str text, bool guard)
+static char *put_special_text(char *at, Str text, bool guard, bool quote)
 {
     const char *inner_quote = memchr(text.at, '"', text.len);
-    bool quote = inner_quote || memchr(text.at, ',', text.len) || memchr(text.at, '\n', text.len) ||
-                 memchr(text.at, '\r', text.len);
+    quote = quote || inner_quote || memchr(text.at, ',', text.len) || memchr(text.at, '\n', text.len) ||
+            memchr(text.at, '\r', text.len);
     if (quote)
         *at++ = '"';
     if (guard)
@@ -46,7 +46,7 @@ static char *put_special_text(char *at, Str text, bool guard)
 ALWAYS_INLINE char *put_text(char *at, Str text)
 {
     bool guard = text.len && (unsigned char)text.at[0] <= '@' && is_formula(text);
-    return !guard && copy_is_plain(at, text, ',', '"') ? at + text.len : put_special_text(at, text, guard);
+    return !guard && copy_is_plain(at, text, ',', '"') ? at + text.len : put_special_text(at, text, guard, false);
 }
 
 /* The commonest kinds are tested first. */
@@ -64,6 +64,16 @@ ALWAYS_INLINE char *put_number(char *at, const Cell *cell)
 void csv_number(Buffer *out, const Cell *cell)
 {
     buffer_end_at(out, put_number(buffer_room(out, NUMBER_ROOM), cell));
+}
+
+void csv_quoted_cell(Buffer *out, const Cell *cell)
+{
+    char number[NUMBER_ROOM];
+    bool is_text = cell->kind == CELL_TEXT;
+    Str text = is_text ? cell_view(cell) : (Str){number, (size_t)(put_number(number, cell) - number)};
+    text.at = text.len ? text.at : "";
+    buffer_end_at(out, put_special_text(buffer_room(out, 2 * text.len + 3), text, is_text && is_formula(text), true));
+    buffer_char(out, ',');
 }
 
 void csv_row(Buffer *out, const Cell *cells, size_t count, CsvLineEnd line_end)

@@ -10,3 +10,6 @@ void csv_row(Buffer *out, const Cell *cells, size_t count, CsvLineEnd line_end);
 
 /* A cell that is not text, as CSV spells it. */
 void csv_number(Buffer *out, const Cell *cell);
+
+/* One cell in quotes whether or not it needs them, and a comma. */
+void csv_quoted_cell(Buffer *out, const Cell *cell);

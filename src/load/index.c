@@ -22,7 +22,6 @@ extern const char anyprof_build_id[];
 
 enum { ALIGNMENT = 16, MOST_DEPTH = 16 };
 
-/* A file that changed this lately could change again without its times showing it. */
 #define SETTLING_NS INT64_C(10000000)
 
 typedef struct {
@@ -30,7 +29,7 @@ typedef struct {
     uint64_t checksum, unused;
 } Header;
 
-static Digest digest_of(Str bytes)
+Digest digest_of(Str bytes)
 {
     XXH128_hash_t hash = XXH3_128bits(bytes.at, bytes.len);
     return (Digest){{hash.low64, hash.high64}};
@@ -66,7 +65,7 @@ static void survey_path(Survey *survey, const char *path, int depth)
     }
 }
 
-static Digest state_of(const PathList *inputs, bool *has_settled)
+InputState input_state(const PathList *inputs)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -75,8 +74,8 @@ static Digest state_of(const PathList *inputs, bool *has_settled)
     FOR_EACH (path, inputs)
         survey_path(&survey, *path, 0);
 
-    Digest state = digest_of(buffer_view(&survey.facts));
-    *has_settled = llabs(now.tv_sec * INT64_C(1000000000) + now.tv_nsec - survey.newest_ns) > SETTLING_NS;
+    int64_t age_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec - survey.newest_ns;
+    InputState state = {digest_of(buffer_view(&survey.facts)), llabs(age_ns) > SETTLING_NS};
     buffer_free(&survey.facts);
     arena_free(&survey.arena);
     return state;
@@ -89,13 +88,17 @@ void index_open(Index *index, const PathList *inputs, bool bypass)
         *VEC_ADD(&index->arena, &index->inputs) = arena_copy(&index->arena, str_of(*path));
 
     index->folder = inputs->count && index_size_limit() ? index_folder(&index->arena) : NULL;
-    if (index->folder)
-        index->state = state_of(inputs, &index->writes);
+    index->state = input_state(inputs);
 }
 
 void index_close(Index *index)
 {
     arena_free(&index->arena);
+}
+
+bool index_is_current(const Index *index)
+{
+    return digest_equal(input_state(&index->inputs).digest, index->state.digest);
 }
 
 static const char *file_name(const Index *index, Str name, Arena *arena)
@@ -207,7 +210,7 @@ static bool is_current(const Index *index, Str file)
 {
     Header header;
     memcpy(&header, file.at, sizeof header);
-    return memcmp(&header.state, &index->state, sizeof header.state) == 0 &&
+    return digest_equal(header.state, index->state.digest) &&
            header.checksum == XXH3_64bits(file.at + sizeof header, file.len - sizeof header);
 }
 
@@ -281,7 +284,7 @@ static void write_section(const Index *index, const Section *section, Output *ou
         append(output, &checksum, &pending, (Str){zeros, -part->len % ALIGNMENT});
     }
 
-    Header header = {index->state, XXH3_64bits_digest(&checksum), 0};
+    Header header = {index->state.digest, XXH3_64bits_digest(&checksum), 0};
     output_append(output, buffer_view(&pending));
     output_write_at(output, 0, (Str){(const char *)&header, sizeof header});
     buffer_free(&pending);
@@ -289,20 +292,18 @@ static void write_section(const Index *index, const Section *section, Output *ou
 
 static bool can_save(const Index *index, uint64_t size, Arena *arena)
 {
-    bool has_settled;
     Error ignored;
     if (size > index_size_limit() / 2 || !path_make_folders(path_parent(arena, index->folder), &ignored))
         return false;
 
     mkdir(index->folder, 0700);
-    Digest state = state_of(&index->inputs, &has_settled);
-    return is_private(index->folder) && memcmp(&state, &index->state, sizeof state) == 0;
+    return is_private(index->folder) && index_is_current(index);
 }
 
 void index_save(const Index *index, Str name, SectionParts *list, void *subject, const Notices *notices,
                 size_t first_notice)
 {
-    if (!index->folder || !index->writes)
+    if (!index->folder || !index->state.has_settled)
         return;
 
     Buffer said = {0};

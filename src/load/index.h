@@ -10,18 +10,36 @@ typedef struct {
     uint64_t words[2];
 } Digest;
 
+Digest digest_of(Str bytes);
+
+static inline bool digest_equal(Digest a, Digest b)
+{
+    return a.words[0] == b.words[0] && a.words[1] == b.words[1];
+}
+
+typedef struct {
+    Digest digest;    /* Of this build, and of each input's size, identity and times. */
+    bool has_settled; /* A file that changed a moment ago could change again without its times showing it. */
+} InputState;
+
+/* Inputs are files, or folders with all that they hold. */
+InputState input_state(const PathList *inputs);
+
 /* The sections of one set of inputs. */
 typedef struct {
     Arena arena;
-    PathList inputs;    /* Files, or folders with all that they hold. */
+    PathList inputs;
     const char *folder; /* NULL when there is no index to use. */
-    Digest state;       /* Of this build, and of each input's size, identity and times. */
-    bool reads, writes;
+    InputState state;
+    bool reads;
 } Index;
 
 /* With `bypass` nothing is read from it, and what is saved replaces what was there. */
 void index_open(Index *index, const PathList *inputs, bool bypass);
 void index_close(Index *index);
+
+/* Whether the inputs are as they were when it was opened. */
+bool index_is_current(const Index *index);
 
 /* A section on its way in or out. One function lists its parts for both ways, with the calls below. */
 typedef struct {

@@ -45,9 +45,10 @@ static bool takes_colour(int fd)
 
 static void clear_bar(void)
 {
-    if (console.bar_shown)
+    if (console.bar_shown) {
         fputs("\r\033[K", stderr);
-    console.bar_shown = false;
+        console.bar_shown = false;
+    }
 }
 
 static void watch_progress(const char *stage, double fraction)

@@ -36,12 +36,36 @@ static void prepare_for_sudden_ends(void)
     on_out_of_memory(end_without_memory);
 }
 
-static bool takes_value(const char *flag)
+static const Parameter *flag_among(const Parameter *parameters, const char *typed)
 {
-    for (const Parameter *parameter = common_parameters; parameter->name; parameter++)
-        if (str_starts_with(str_of(flag), "--") && strcmp(flag + 2, parameter->name) == 0)
-            return parameter->kind != PARAMETER_SWITCH;
-    return false;
+    Str rest = str_of(typed), flag = str_split(&rest, '=');
+    bool is_long = str_cut_prefix(&flag, "--"), is_short = !is_long && flag.len == 2 && flag.at[0] == '-';
+    for (const Parameter *parameter = parameters; parameter->name; parameter++)
+        if (is_long ? str_is(flag, parameter->name) : is_short && flag.at[1] == parameter->letter)
+            return parameter;
+    return NULL;
+}
+
+/* XProf starts its server when it is given these and no command. */
+static const Parameter *server_flag(const char *typed)
+{
+    const Parameter *own = flag_among(serve_command.parameters[0], typed);
+    return own ? own : flag_among(serve_command.parameters[1], typed);
+}
+
+static bool takes_value(const char *typed)
+{
+    const Parameter *parameter = server_flag(typed) ? server_flag(typed) : flag_among(common_parameters, typed);
+    return parameter && parameter->kind != PARAMETER_SWITCH && parameter->kind != PARAMETER_WORDS &&
+           !strchr(typed, '=');
+}
+
+static bool is_for_server(int count, char **args)
+{
+    bool found = strcmp(path_name(args[0]), "xprof") == 0 || strcmp(path_name(args[0]), "xprof-rs") == 0;
+    for (int i = 1; i < count; i++)
+        found |= server_flag(args[i]) != NULL;
+    return found;
 }
 
 /* The position of the first argument that is no option, or `count`. */
@@ -65,11 +89,13 @@ static bool check_not_mistyped(const char *word, Error *err)
 }
 
 /* Takes the command's name out of the arguments. A link named after a command runs that command. Without a name
- * the command is `report`, and `*command` stays NULL. */
+ * the command is `serve` if a flag says so; else it is `report`, and `*command` stays NULL. */
 static bool pick_command(int *count, char **args, const Command **command, Error *err)
 {
     int at = first_word(*count, args);
     *command = command_named(path_name(args[0]));
+    if (!*command && at == *count && is_for_server(*count, args))
+        *command = &serve_command;
     if (*command || at == *count)
         return true;
 
@@ -78,9 +104,11 @@ static bool pick_command(int *count, char **args, const Command **command, Error
         return pick_command(count, args, command, err);
     }
 
-    *command = command_named(args[at]);
+    *command = strcmp(args[at], "server") == 0 ? &serve_command : command_named(args[at]);
     if (*command)
         memmove(&args[at], &args[at + 1], (size_t)((*count)-- - at) * sizeof *args);
+    else if (path_exists(args[at]) && is_for_server(*count, args))
+        *command = &serve_command;
     return *command || check_not_mistyped(args[at], err);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/double.h"
 #include "base/text.h"
+#include "codec/csv_write.h"
 
 void data_property(DataTable *table, const char *key, const char *format, ...)
 {
@@ -81,6 +82,28 @@ void data_table_json(const DataTable *table, Buffer *out)
         add_row(out, table, &table->cells.at[at]);
     json_close(out, ']');
     json_close(out, '}');
+}
+
+/* With NULL cells, the labels. */
+static void add_csv_row(Buffer *out, const DataTable *table, const Cell *cells)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        const DataColumn *column = &table->columns[i];
+        Cell cell = cells ? cells[i] : cell_text(column->label);
+        if (cells && column->type == DATA_BOOLEAN)
+            cell = cell_text(cell.integer ? "True" : "False");
+        if (data_column_is_shown(table, column))
+            csv_quoted_cell(out, &cell);
+    }
+    out->at[out->len - 1] = '\n';
+}
+
+void data_table_csv(const DataTable *table, Buffer *out)
+{
+    if (table->column_count)
+        add_csv_row(out, table, NULL);
+    for (size_t at = 0; at < table->cells.count; at += table->column_count)
+        add_csv_row(out, table, &table->cells.at[at]);
 }
 
 /* Fifteen digits where they are enough, and else seventeen. */

@@ -49,6 +49,9 @@ Str data_property_of(const DataTable *table, const char *key);
 /* Leaves a comma after it, as json_write.h does. */
 void data_table_json(const DataTable *table, Buffer *out);
 
+/* Labels and then rows, with every cell in quotes. */
+void data_table_csv(const DataTable *table, Buffer *out);
+
 /* ---- The JSON form of protobuf messages ---- */
 
 void proto_double(Buffer *out, double value);

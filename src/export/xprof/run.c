@@ -34,12 +34,13 @@ void run_open(XprofRun *run, const PathList *files, bool bypass_index, Notices *
     index_open(&run->index, &inputs, bypass_index);
 }
 
-static void drop_stats(XprofRun *run)
+void run_open_captures(XprofRun *run, const FoundCaptures *captures, Notices *notices)
 {
-    if (run->stats)
-        op_stats_free(run->stats);
-    section_close(&run->stats_section);
-    run->stats = NULL;
+    *run = (XprofRun){.captures = *captures, .notices = notices};
+    PathList inputs = {0};
+    FOR_EACH (capture, captures)
+        *VEC_ADD(&run->arena, &inputs) = capture->path;
+    index_open(&run->index, &inputs, false);
 }
 
 void run_close(XprofRun *run)
@@ -49,12 +50,79 @@ void run_close(XprofRun *run)
     FOR_EACH (mapping, &run->mappings)
         mapping_close(mapping);
 
-    drop_stats(run);
+    FOR_EACH (kept, &run->held)
+        kept_release(*kept);
+    if (run->owns_shelf)
+        shelf_free(run->shelf);
+
     index_close(&run->index);
     arena_free(&run->arena);
 }
 
+/* ---- The shelf ---- */
+
+static Shelf *shelf_of(XprofRun *run)
+{
+    run->owns_shelf |= !run->shelf;
+    return run->shelf = run->shelf ? run->shelf : shelf_new(SIZE_MAX);
+}
+
+static ShelfKey key_of(const XprofRun *run, const KeptKind *kind, const char *path, const char *variant)
+{
+    PathList one = {&path, 1, 1};
+    Buffer name = {0};
+    buffer_printf(&name, "%s%c%s", kind->name, 0, variant);
+    FOR_EACH (input, path ? &one : &run->index.inputs)
+        buffer_printf(&name, "%c%s", 0, *input);
+
+    ShelfKey key = {digest_of(buffer_view(&name)), path ? input_state(&one) : run->index.state};
+    key.inputs.has_settled |= run->owns_shelf;
+    buffer_free(&name);
+    return key;
+}
+
+static const void *hold(XprofRun *run, Kept *kept)
+{
+    *VEC_ADD(&run->arena, &run->held) = kept;
+    notices_copy(run->notices, kept_notices(kept));
+    return kept_object(kept);
+}
+
+static bool build(XprofRun *run, Kept *kept, const KeptKind *kind, void *context, Error *err)
+{
+    void *object = memset(reallocate(NULL, kind->size), 0, kind->size);
+    if (kind->build(object, context, kept_notices(kept), err)) {
+        kept_publish(kept, object, kind->bytes(object), kind->clear);
+        return true;
+    }
+
+    kind->clear(object);
+    free(object);
+    notices_copy(run->notices, kept_notices(kept));
+    kept_abandon(kept, err);
+    return false;
+}
+
+const void *run_keep(XprofRun *run, const KeptKind *kind, const char *path, const char *variant, void *context,
+                     Error *err)
+{
+    bool is_mine;
+    Shelf *shelf = shelf_of(run);
+    Kept *kept = shelf_claim(shelf, key_of(run, kind, path, variant), &is_mine, err);
+    return kept && (!is_mine || build(run, kept, kind, context, err)) ? hold(run, kept) : NULL;
+}
+
 /* ---- Statistics ---- */
+
+typedef struct {
+    OpStats stats;
+    Section section; /* If they came from the index. */
+} KeptStats;
+
+typedef struct {
+    XprofRun *run;
+    StatsParts parts;
+} StatsOrder;
 
 static void list_stats(Section *section, void *subject)
 {
@@ -82,13 +150,13 @@ static Str section_for(XprofRun *run, StatsParts parts)
 }
 
 /* A host that fails after it began to count spoils the sums, so they start again without it. */
-static bool add_hosts(XprofRun *run, StatsParts parts, Error *err)
+static bool add_hosts(XprofRun *run, OpStats *stats, StatsParts parts, Notices *notices, Error *err)
 {
     PathList files = run->files;
     VEC_DETACH(&run->arena, &files);
     for (size_t i = 0; i < files.count;) {
-        size_t counted = run->stats->hosts.count;
-        if (op_stats_add_host(run->stats, files.at[i], run->notices, err)) {
+        size_t counted = stats->hosts.count;
+        if (op_stats_add_host(stats, files.at[i], notices, err)) {
             i++;
             continue;
         }
@@ -96,39 +164,63 @@ static bool add_hosts(XprofRun *run, StatsParts parts, Error *err)
             return false;
 
         const char *failed = files.at[i];
-        notice_error(run->notices, failed, "left out: ", err);
+        notice_error(notices, failed, "left out: ", err);
         VEC_KEEP_IF(&files, path, *path != failed);
-        if (run->stats->hosts.count > counted) {
-            op_stats_free(run->stats);
-            op_stats_init(run->stats, parts);
+        if (stats->hosts.count > counted) {
+            op_stats_free(stats);
+            op_stats_init(stats, parts);
             i = 0;
         }
     }
-    op_stats_finish(run->stats);
+    op_stats_finish(stats);
     return true;
 }
 
+static bool build_stats(void *object, void *context, Notices *notices, Error *err)
+{
+    KeptStats *kept = object;
+    XprofRun *run = ((StatsOrder *)context)->run;
+    StatsParts parts = ((StatsOrder *)context)->parts;
+
+    op_stats_init(&kept->stats, parts);
+    for (unsigned held = parts; held <= PART_ALL; held = (held + 1) | parts)
+        if (index_load(&run->index, section_for(run, held), list_stats, &kept->stats, &kept->section, notices))
+            return true;
+    if (!add_hosts(run, &kept->stats, parts, notices, err))
+        return false;
+
+    index_save(&run->index, section_for(run, kept->stats.facts.parts), list_stats, &kept->stats, notices, 0);
+    return true;
+}
+
+static void clear_stats(void *object)
+{
+    KeptStats *kept = object;
+    op_stats_free(&kept->stats);
+    section_close(&kept->section);
+}
+
+static size_t stats_bytes(const void *object)
+{
+    const KeptStats *kept = object;
+    return arena_size(&kept->stats.arena) + kept->section.mapping.bytes.len;
+}
+
+static const KeptKind stats_kind = {"statistics", sizeof(KeptStats), build_stats, clear_stats, stats_bytes};
+
+/* Statistics can hold more parts than they were built for, so any on the shelf may do. */
 const OpStats *run_stats(XprofRun *run, StatsParts parts, Error *err)
 {
     parts |= parts & PART_RUN ? PART_OPS | PART_FUSED : 0;
-    if (run->stats && (run->stats->facts.parts & parts) == parts)
-        return run->stats;
-
-    drop_stats(run);
-    op_stats_init(run->stats = ARENA_NEW(&run->arena, OpStats), parts);
-    for (unsigned held = parts; held <= PART_ALL; held = (held + 1) | parts)
-        if (index_load(&run->index, section_for(run, held), list_stats, run->stats, &run->stats_section, run->notices))
-            return run->stats;
-
-    size_t first_notice = run->notices->list.count;
-    if (!add_hosts(run, parts, err)) {
-        drop_stats(run);
-        return NULL;
+    Shelf *shelf = shelf_of(run);
+    for (unsigned asked = 0; asked <= PART_ALL; asked++) {
+        Kept *kept = shelf_find(shelf, key_of(run, &stats_kind, NULL, section_for(run, asked).at));
+        if (kept && (((const OpStats *)kept_object(kept))->facts.parts & parts) == parts)
+            return hold(run, kept);
+        if (kept)
+            kept_release(kept);
     }
-
-    index_save(&run->index, section_for(run, run->stats->facts.parts), list_stats, run->stats, run->notices,
-               first_notice);
-    return run->stats;
+    return run_keep(run, &stats_kind, NULL, section_for(run, parts).at, &(StatsOrder){run, parts}, err);
 }
 
 /* ---- Spaces and programs ---- */

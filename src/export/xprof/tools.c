@@ -3,31 +3,40 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/pool.h"
 #include "base/text.h"
 
-static const struct {
-    const char *tag;
-    Tool *tool;
-} tools[] = {
-    {"overview_page", overview_page_tool},
-    {"input_pipeline_analyzer", input_pipeline_tool},
-    {"framework_op_stats", framework_op_stats_tool},
-    {"kernel_stats", kernel_stats_tool},
-    {"hlo_stats", hlo_stats_tool},
-    {"op_profile", op_profile_tool},
-    {"roofline_model", roofline_tool},
-    {"memory_profile", memory_profile_tool},
-    {"pod_viewer", pod_viewer_tool},
-    {"graph_viewer", graph_viewer_tool},
-    {"memory_viewer", memory_viewer_tool},
+#define FLUSHED_SIZE (4 * MIB)
+enum { CHUNKS_AT_ONCE = 24 };
+
+static const ToolRow tools[] = {
+    {"overview_page", overview_page_tool, TOOL_TABLES | TOOL_ONLY_JOINED},
+    {"input_pipeline_analyzer", input_pipeline_tool, TOOL_TABLES | TOOL_JOINS_HOSTS},
+    {"framework_op_stats", framework_op_stats_tool, TOOL_TABLES | TOOL_JOINS_HOSTS},
+    {"kernel_stats", kernel_stats_tool, TOOL_TABLES | TOOL_JOINS_HOSTS},
+    {"hlo_stats", hlo_stats_tool, TOOL_TABLES},
+    {"op_profile", op_profile_tool, 0},
+    {"roofline_model", roofline_tool, TOOL_TABLES},
+    {"memory_profile", memory_profile_tool, 0},
+    {"pod_viewer", pod_viewer_tool, TOOL_ONLY_JOINED},
+    {"smart_suggestion", smart_suggestion_tool, TOOL_ONLY_JOINED},
+    {"inference_profile", inference_profile_tool, TOOL_TABLES},
+    {"graph_viewer", graph_viewer_tool, 0},
+    {"memory_viewer", memory_viewer_tool, 0},
 };
 
-Tool *tool_tagged(Str tag)
+const ToolRow *tool_row(Str tag)
 {
     for (size_t i = 0; i < COUNT_OF(tools); i++)
         if (str_is(tag, tools[i].tag))
-            return tools[i].tool;
+            return &tools[i];
     return NULL;
+}
+
+Tool *tool_tagged(Str tag)
+{
+    const ToolRow *row = tool_row(tag);
+    return row ? row->tool : NULL;
 }
 
 static Str unescape(Arena *arena, Str text)
@@ -70,5 +79,57 @@ bool reply_with_tables(ToolCall *call)
 
     json_finish(&call->body);
     buffer_text(&call->body, call->tables.count > 1 ? "]" : "");
+    return true;
+}
+
+bool csv_tool(ToolCall *call, Error *err)
+{
+    if (!tool_tagged(str_of(query_value(&call->query, "tag", "")))(call, err))
+        return false;
+
+    call->body.len = 0;
+    call->content_type = "text/csv";
+    if (call->tables.count)
+        data_table_csv(&call->tables.at[0], &call->body);
+    return true;
+}
+
+bool reply_flush(ToolCall *call)
+{
+    Buffer *body = &call->body;
+    if (!call->sink || body->len < FLUSHED_SIZE)
+        return !call->sink || call->sink->is_wanted(call->sink);
+
+    bool is_wanted = call->sink->take(call->sink, call->content_type, (Str){body->at, body->len - 1});
+    body->at[0] = body->at[body->len - 1];
+    body->len = 1;
+    return is_wanted;
+}
+
+typedef struct {
+    Buffer *body;
+    ChunkWriter *write;
+    const void *source;
+    size_t first;
+} ChunkRound;
+
+static void add_chunk(void *context, size_t index, Buffer *scratch, Turn *turn)
+{
+    const ChunkRound *round = context;
+    round->write(round->source, round->first + index, scratch);
+    turn_begin(turn);
+    buffer_str(round->body, buffer_view(scratch));
+    turn_end(turn);
+}
+
+/* In rounds, so that a slow client holds up only the thread of its own request. */
+bool reply_with_chunks(ToolCall *call, size_t count, ChunkWriter *write, const void *source)
+{
+    for (size_t first = 0; first < count; first += CHUNKS_AT_ONCE) {
+        ChunkRound round = {&call->body, write, source, first};
+        ordered_for(MIN(count - first, (size_t)CHUNKS_AT_ONCE), add_chunk, &round);
+        if (!reply_flush(call))
+            return false;
+    }
     return true;
 }

@@ -1,0 +1,22 @@
+/* answers.h: a tool's reply, from memory, from the index or made anew. */
+#pragma once
+#include "app/server/server.h"
+
+typedef struct {
+    const char *name; /* Tells its replies from those of any other. */
+    Tool *tool;
+    ListedRun run;
+    PathList files; /* Of the hosts that are asked about. */
+    Query query;
+    bool may_be_empty;    /* Otherwise an empty reply means that there is no data. */
+    const char *saved_as; /* The name under which a browser saves it, or NULL. */
+} Question;
+
+/* Sends the reply. Equal questions share one computation. A reply too large to keep is sent as it is made. */
+bool answer_visit(Visit *visit, const Question *question, Error *err);
+
+/* Makes the reply for a later visit to find. */
+void answer_ahead(Server *server, const Question *question);
+
+/* Runs a tool whose reply is small, for the server's own use. */
+bool answer_in_place(Server *server, const Question *question, Buffer *body, Error *err);

@@ -1,0 +1,277 @@
+/* XProf's HTTP API. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "app/server/answers.h"
+#include "base/text.h"
+#include "capture/xplane_layout.h"
+
+#define ALL_HOSTS "ALL_HOSTS"
+
+static const char *parameter(const Visit *visit, const char *name)
+{
+    return query_value(&visit->query, name, "");
+}
+
+/* ---- Runs and hosts ---- */
+
+static bool names_folder(const Visit *visit)
+{
+    return *parameter(visit, "session_path") || *parameter(visit, "run_path");
+}
+
+static bool list_runs(Visit *visit, ListedRuns *runs, Error *err)
+{
+    Catalog *catalog = &visit->server->catalog;
+    bool is_session = *parameter(visit, "session_path");
+    if (names_folder(visit))
+        return catalog_list_at(catalog, visit->arena, parameter(visit, is_session ? "session_path" : "run_path"),
+                               !is_session, runs, err);
+
+    *runs = catalog_list(catalog, visit->arena);
+    return true;
+}
+
+static bool find_run(Visit *visit, const char *name, ListedRun *found, Error *err)
+{
+    ListedRuns runs;
+    if (!names_folder(visit))
+        return catalog_find(&visit->server->catalog, visit->arena, name, found, err);
+    if (!list_runs(visit, &runs, err))
+        return false;
+
+    FOR_EACH (run, &runs) {
+        *found = *run;
+        if (!*name ? runs.count == 1 : strcmp(run->name, name) == 0)
+            return true;
+    }
+    return error_set(err, STATUS_PATH, "there is no run called '%s' in that folder", name);
+}
+
+/* About all of the run's hosts. */
+static bool begin_question(Visit *visit, Question *question, Error *err)
+{
+    Str name = str_of(parameter(visit, "run"));
+    str_cut_suffix(&name, "/");
+    if (!find_run(visit, arena_copy(visit->arena, name), &question->run, err))
+        return false;
+
+    question->files = catalog_files(&visit->server->catalog, visit->arena, &question->run);
+    return question->files.count || question->run.captures.count ||
+           error_set(err, STATUS_PATH, "%s: holds no profile", question->run.path);
+}
+
+static bool add_host(Visit *visit, const PathList *all, Str host, PathList *chosen, Error *err)
+{
+    FOR_EACH (path, all) {
+        if (str_equal(xplane_host_name(*path), host)) {
+            *VEC_ADD(visit->arena, chosen) = *path;
+            return true;
+        }
+    }
+    return error_set(err, STATUS_PATH, "the run has no host called '%.*s'", STR_ARGS(host));
+}
+
+static bool choose_hosts(Visit *visit, const ToolRow *row, Question *question, Error *err)
+{
+    Str several = str_of(row->traits & TOOL_TIMELINE ? parameter(visit, "hosts") : "");
+    Str one = str_of(parameter(visit, "host"));
+    PathList all = question->files;
+    if (!all.count || (!several.len && (!one.len || str_is(one, ALL_HOSTS))))
+        return true;
+
+    question->files = (PathList){0};
+    if (!several.len)
+        return add_host(visit, &all, one, &question->files, err);
+    while (several.len)
+        if (!add_host(visit, &all, str_split(&several, ','), &question->files, err))
+            return false;
+    return true;
+}
+
+static bool runs_route(Visit *visit, Error *err)
+{
+    ListedRuns runs;
+    if (!list_runs(visit, &runs, err))
+        return false;
+
+    Buffer out = {0};
+    json_open(&out, '[');
+    FOR_EACH (run, &runs)
+        json_untrusted(&out, str_of(run->name));
+    json_close(&out, ']');
+    return visit_reply_json(visit, 200, &out);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return str_compare(*(const Str *)a, *(const Str *)b);
+}
+
+static Strs hosts_for(Arena *arena, const Question *question, unsigned traits)
+{
+    Strs hosts = {0};
+    if (question->files.count > 1 && traits & (TOOL_JOINS_HOSTS | TOOL_ONLY_JOINED))
+        *VEC_ADD(arena, &hosts) = str_of(ALL_HOSTS);
+    if (hosts.count && traits & TOOL_ONLY_JOINED)
+        return hosts;
+
+    FOR_EACH (path, &question->files)
+        *VEC_ADD(arena, &hosts) = xplane_host_name(*path);
+    if (!hosts.count)
+        *VEC_ADD(arena, &hosts) = str_of(path_name(question->run.path));
+    qsort(hosts.at, hosts.count, sizeof(Str), compare_names);
+    return hosts;
+}
+
+/* With Python's spaces, as XProf sends it. */
+static bool hosts_route(Visit *visit, Error *err)
+{
+    Question question = {0};
+    if (!begin_question(visit, &question, err))
+        return false;
+
+    const ToolRow *row = tool_row(str_of(parameter(visit, "tag")));
+    Strs hosts = hosts_for(visit->arena, &question, row ? row->traits : 0);
+    Buffer out = {0};
+    FOR_EACH (host, &hosts) {
+        buffer_text(&out, out.len ? " {\"hostname\": " : "[{\"hostname\": ");
+        json_untrusted(&out, *host);
+        json_close(&out, '}');
+    }
+    json_close(&out, ']');
+    return visit_reply_json(visit, 200, &out);
+}
+
+/* ---- Tools ---- */
+
+static bool run_tools_route(Visit *visit, Error *err)
+{
+    Question question = {"run_tools", .tool = run_tools_tool};
+    return begin_question(visit, &question, err) && answer_visit(visit, &question, err);
+}
+
+static bool module_list_route(Visit *visit, Error *err)
+{
+    Question question = {"module_list", module_list_tool, .may_be_empty = true};
+    return begin_question(visit, &question, err) &&
+           (question.files.count ? answer_visit(visit, &question, err)
+                                 : visit_reply(visit, 200, TEXT_TYPE, str_of("")));
+}
+
+static const ToolRow *tool_question(Visit *visit, Question *question, Error *err)
+{
+    const ToolRow *row = tool_row(str_of(parameter(visit, "tag")));
+    if (!begin_question(visit, question, err))
+        return NULL;
+    if (!row || (!question->files.count && !(row->traits & TOOL_TIMELINE))) {
+        error_set(err, STATUS_PATH, "No Data");
+        return NULL;
+    }
+
+    question->name = row->tag;
+    question->tool = row->tool;
+    question->query = visit->query;
+    return choose_hosts(visit, row, question, err) ? row : NULL;
+}
+
+static bool data_route(Visit *visit, Error *err)
+{
+    Question question = {0};
+    return tool_question(visit, &question, err) && answer_visit(visit, &question, err);
+}
+
+static const char *csv_name(Visit *visit)
+{
+    Str host = str_after_last(str_of(parameter(visit, "host")), '-');
+    const char *run = parameter(visit, "run");
+    char *name = arena_printf(visit->arena, "%s%s%s%s%.*s", parameter(visit, "tag"), *run ? "_" : "", run,
+                              host.len ? "_" : "", STR_ARGS(host));
+    for (char *at = name; *at; at++)
+        *at = isalnum((unsigned char)*at) || *at == '-' ? *at : '_';
+    return arena_printf(visit->arena, "%s.csv", name);
+}
+
+static bool data_csv_route(Visit *visit, Error *err)
+{
+    Question question = {.saved_as = csv_name(visit)};
+    const ToolRow *row = tool_question(visit, &question, err);
+    if (!row)
+        return false;
+    if (!(row->traits & TOOL_TABLES))
+        return error_set(err, STATUS_USAGE, "%s has no table to give as CSV", row->tag);
+
+    question.name = arena_printf(visit->arena, "%s as CSV", row->tag);
+    question.tool = csv_tool;
+    return answer_visit(visit, &question, err);
+}
+
+/* ---- Work for later ---- */
+
+static bool choose_tools(Visit *visit, Question *question, PathList *tags, Error *err)
+{
+    Buffer offered = {0};
+    bool ok = answer_in_place(visit->server, question, &offered, err);
+    Str rest = str_of(*parameter(visit, "tools") ? parameter(visit, "tools") : "overview_page,trace_viewer@");
+    while (ok && rest.len) {
+        const ToolRow *row = tool_row(str_trim(str_split(&rest, ',')));
+        if (row && str_find(buffer_view(&offered), arena_printf(visit->arena, "\"%s\"", row->tag)))
+            *VEC_ADD(visit->arena, tags) = row->tag;
+    }
+
+    buffer_free(&offered);
+    return ok && (tags->count || error_set(err, STATUS_USAGE, "the run has none of these tools"));
+}
+
+static bool generate_cache_route(Visit *visit, Error *err)
+{
+    Question question = {.tool = run_tools_tool};
+    PathList tags = {0};
+    if (!*parameter(visit, "session_path"))
+        return error_set(err, STATUS_USAGE, "name a run's folder with session_path");
+    if (!begin_question(visit, &question, err) || !choose_tools(visit, &question, &tags, err))
+        return false;
+
+    preload_tools(visit->server, &question.run, &tags);
+    return visit_reply(visit, 202, JSON_TYPE,
+                       str_of("{\"message\": \"The replies are being prepared.\", \"status\": \"ACCEPTED\"}"));
+}
+
+/* ---- Settings ---- */
+
+static bool config_route(Visit *visit, Error *err)
+{
+    (void)err;
+    const Server *server = visit->server;
+    Buffer out = {0};
+    json_open(&out, '{');
+    json_bool(json_key(&out, "enableTabNameLabel"), server->labels_tabs);
+    json_bool(json_key(&out, "hideCaptureProfileButton"), server->hides_capture);
+    if (server->source_prefix)
+        json_untrusted(json_key(&out, "srcPathPrefix"), str_of(server->source_prefix));
+    else
+        json_null(json_key(&out, "srcPathPrefix"));
+    json_close(&out, '}');
+    return visit_reply_json(visit, 200, &out);
+}
+
+/* The release whose replies these are. */
+static bool version_route(Visit *visit, Error *err)
+{
+    (void)err;
+    reply_header(visit->request, "Server", "anyprof/" ANYPROF_VERSION);
+    return visit_reply(visit, 200, TEXT_TYPE, str_of("2.23.2"));
+}
+
+const Route xprof_routes[] = {
+    {"/runs", runs_route, 0},
+    {"/run_tools", run_tools_route, 0},
+    {"/hosts", hosts_route, 0},
+    {"/module_list", module_list_route, 0},
+    {"/data", data_route, 0},
+    {"/data_csv", data_csv_route, 0},
+    {"/generate_cache", generate_cache_route, ROUTE_ACTS | ROUTE_TAKES_POST},
+    {"/config", config_route, 0},
+    {"/version", version_route, 0},
+    {0},
+};
