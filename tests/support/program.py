@@ -18,6 +18,9 @@ COMMAND = [*shlex.split(os.environ.get("ANYPROF_RUNNER", "")), str(PROGRAM)]
 for sanitizer in ("ASAN", "UBSAN", "TSAN"):
     os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=99:print_stacktrace=1"
 
+# A portable build cannot ask the kernel who its client is, so tests of the server need a token that they know.
+os.environ["ANYPROF_TOKEN"] = "token-of-the-tests"
+
 
 def anyprof(*arguments, code=0, timeout=120, **options):
     """`code` is the exit code that is expected, or several."""
