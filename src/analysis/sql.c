@@ -14,7 +14,7 @@ static int authorize(void *context, int action, const char *first, const char *s
 
     switch (action) {
     case SQLITE_READ:
-        *needed = MAX(*needed, profile_detail_for(first, second ? second : ""));
+        *needed |= profile_detail_for(first, second ? second : "");
         return SQLITE_OK;
     case SQLITE_SELECT:
     case SQLITE_RECURSIVE:
@@ -161,7 +161,7 @@ bool sql_check(const char *query, Detail *detail, Error *err)
 
     /* The authorizer is not told of the columns that these joins compare. */
     if (str_contains_any_case(str_of(query), "using") || str_contains_any_case(str_of(query), "natural"))
-        *detail = DETAIL_METRICS;
+        *detail = DETAIL_ALL;
     return ok;
 }
 

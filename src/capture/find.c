@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/framework_layout.h"
 #include "capture/serving_layout.h"
+#include "capture/xplane_layout.h"
 
 typedef bool Recogniser(Arena *arena, const char *folder, const PathList *names);
 
@@ -66,6 +67,14 @@ static bool holds_results(const PathList *names)
     return false;
 }
 
+static void add_xplanes(Search *search, const char *folder, const PathList *names, const char *relative_path)
+{
+    PathList files = {0};
+    xplane_collect(search->arena, folder, names, &files);
+    FOR_EACH (file, &files)
+        add(search, CAPTURE_XPLANE, *file, path_join(search->arena, relative_path, path_name(*file)));
+}
+
 static bool search_folder(Search *search, const char *folder, const char *relative_path, int depth, Error *err)
 {
     PathList names;
@@ -79,6 +88,7 @@ static bool search_folder(Search *search, const char *folder, const char *relati
             return add(search, kinds[i].kind, folder, relative_path);
 
     size_t count_before = search->found->count;
+    add_xplanes(search, folder, &names, relative_path);
     FOR_EACH (name, &names) {
         const char *child = path_join(search->arena, folder, *name);
         search->hint = search->hint ? search->hint : hint_for(*name);
@@ -132,6 +142,8 @@ bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *
         return false;
     if (!is_folder && serving_is_database(path))
         *VEC_ADD(arena, &search.serving) = path;
+    else if (!is_folder && xplane_recognise(path))
+        add(&search, CAPTURE_XPLANE, path, "");
     else if (!is_folder)
         results_add(arena, path, &file);
 
@@ -141,8 +153,8 @@ bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *
     if (search.serving.count)
         put_serving_first(&search, path);
 
-    const char *expected =
-        "expected a PROF_*, *_ascend_pt or *_ascend_ms folder, its results, ms_service_*.db, or a parent of some";
+    const char *expected = "expected a PROF_*, *_ascend_pt or *_ascend_ms folder, its results, ms_service_*.db, "
+                           "*.xplane.pb, or a parent of some";
     return found->count ||
            error_set(err, STATUS_PATH, "%s: no capture found: %s", path, search.hint ? search.hint : expected);
 }

@@ -1,8 +1,11 @@
 #include "capture/health.h"
 
+#include <inttypes.h>
+
 #include "base/pool.h"
 #include "base/text.h"
 #include "capture/serving_layout.h"
+#include "capture/xplane_file.h"
 #include "codec/input.h"
 #include "codec/json_read.h"
 
@@ -20,7 +23,7 @@ static void note(Checker *checker, FindingKind kind, const char *subject)
         return;
 
     const char *kept = arena_copy(&health->arena, str_of(subject));
-    *VEC_ADD(&health->arena, &health->findings) = (Finding){kind, kept};
+    *VEC_ADD(&health->arena, &health->findings) = (Finding){kind, kept, NULL};
     health->status = MAX(health->status, kind <= FINDING_NOT_ENDED     ? HEALTH_INVALID
                                          : kind <= FINDING_NO_RAW_DATA ? HEALTH_UNPARSED
                                                                        : HEALTH_VALID);
@@ -268,6 +271,36 @@ static void check_serving(Checker *checker)
         note(checker, FINDING_NO_EVENTS, "");
 }
 
+static void note_of_file(Checker *checker, FindingKind kind, Str detail)
+{
+    Health *health = checker->health;
+    note(checker, kind, path_name(health->path));
+    VEC_LAST(&health->findings)->detail = arena_copy(&health->arena, detail);
+}
+
+/* Analyses read it as it is, so it is never unparsed. */
+static void check_xplane(Checker *checker)
+{
+    XplaneFile file;
+    Error err;
+    checker->health->is_xplane = true;
+    if (!xplane_file_open(&file, checker->health->path, &err)) {
+        Str cause = str_of(err.message);
+        if (str_cut_prefix(&cause, checker->health->path))
+            str_cut_prefix(&cause, ": ");
+        note_of_file(checker, FINDING_NO_PLANES, cause);
+    } else if (file.cut) {
+        note_of_file(checker, FINDING_CUT_PLANE, str_of(file.cut));
+    }
+
+    FOR_EACH (error, &file.errors)
+        note_of_file(checker, FINDING_PROFILER_ERROR, *error);
+    FOR_EACH (drop, &file.drops)
+        note_of_file(checker, FINDING_DROPPED_EVENTS,
+                     str_of(arena_printf(&checker->scratch, "%" PRIu64 ", %.*s", drop->count, STR_ARGS(drop->plane))));
+    xplane_file_close(&file);
+}
+
 typedef struct {
     const FoundCaptures *found;
     Health *healths;
@@ -276,10 +309,8 @@ typedef struct {
 static void check_one(void *context, size_t index)
 {
     static void (*const rules[CAPTURE_KIND_COUNT])(Checker *) = {
-        [CAPTURE_MSPROF] = check_msprof,
-        [CAPTURE_FRAMEWORK] = check_framework,
-        [CAPTURE_RESULTS] = check_results,
-        [CAPTURE_SERVING] = check_serving,
+        [CAPTURE_MSPROF] = check_msprof,   [CAPTURE_FRAMEWORK] = check_framework, [CAPTURE_RESULTS] = check_results,
+        [CAPTURE_SERVING] = check_serving, [CAPTURE_XPLANE] = check_xplane,
     };
     const Job *job = context;
     Checker checker = {.health = &job->healths[index], .found = &job->found->at[index]};

@@ -11,6 +11,7 @@ typedef enum { HEALTH_VALID, HEALTH_UNPARSED, HEALTH_INVALID } HealthStatus;
 typedef enum {
     FINDING_LOCKED,
     FINDING_NO_EVENTS,
+    FINDING_NO_PLANES,
     FINDING_NOT_STOPPED,
     FINDING_NOT_ENDED,
     FINDING_NOT_PARSED,
@@ -18,6 +19,8 @@ typedef enum {
     FINDING_NO_TIMELINE,
     FINDING_NO_OPERATORS,
     FINDING_NO_DATABASE,
+    FINDING_PROFILER_ERROR,
+    FINDING_DROPPED_EVENTS,
 
     /* Damage: */
     FINDING_EMPTY,
@@ -25,19 +28,21 @@ typedef enum {
     FINDING_CUT_RESULT,
     FINDING_CUT_RECORDS,
     FINDING_LOST_SLICE,
+    FINDING_CUT_PLANE,
     FINDING_KIND_COUNT,
 } FindingKind;
 
 typedef struct {
     FindingKind kind;
     const char *subject; /* A file's name, or its path within the PROF_* folder. */
+    const char *detail;  /* What the file or its reader says of it; or NULL. */
 } Finding;
 
 typedef struct {
     Arena arena;
     const char *path;
     HealthStatus status;
-    bool is_framework, is_serving, has_raw_data;
+    bool is_framework, is_serving, is_xplane, has_raw_data;
     FrameworkKind framework;
     FrameworkSettings settings;
     int64_t rank, world_size; /* Or -1. */

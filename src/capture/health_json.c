@@ -40,7 +40,10 @@ static void add_config(Buffer *out, const Health *health)
 
 static const char *type_of(const Health *health)
 {
-    return health->is_serving ? "serving" : health->is_framework ? "framework" : "msprof";
+    return health->is_xplane      ? "xplane"
+           : health->is_serving   ? "serving"
+           : health->is_framework ? "framework"
+                                  : "msprof";
 }
 
 static void add_capture(Buffer *out, const Health *health, Language language, Arena *arena)

@@ -51,7 +51,7 @@ static const char *name_of(const Writer *writer, const Health *health)
 /* `text`, followed by which captures it is about, unless that is all of them. */
 static const char *about(const Writer *writer, const char *text, const PathList *names)
 {
-    if (names->count == writer->healths->count)
+    if (!names->count || names->count == writer->healths->count)
         return text;
     return arena_printf(writer->arena, SAY("%s (%s)", "%s（%s）"), text, list(writer, names, MOST_NAMED));
 }
@@ -62,8 +62,12 @@ static void describe_type(Writer *writer)
                                  SAY("framework profiler (MindSpore)", "框架 profiler（MindSpore）")};
     bool seen[COUNT_OF(names)] = {false};
     PathList kinds = {0};
+    size_t hosts = 0;
 
     FOR_EACH (health, writer->healths) {
+        hosts += health->is_xplane;
+        if (health->is_xplane)
+            continue;
         if (health->is_serving) {
             add_line(writer, LINE_TYPE,
                      arena_printf(writer->arena,
@@ -78,6 +82,11 @@ static void describe_type(Writer *writer)
         seen[kind] = true;
         writer->report->card_count += MAX(health->devices.count, 1);
     }
+
+    if (hosts)
+        add_line(writer, LINE_TYPE,
+                 hosts == 1 ? SAY("XPlane, one host", "XPlane，单机")
+                            : arena_printf(writer->arena, SAY("XPlane, %zu hosts", "XPlane，多机（%zu 台）"), hosts));
 
     size_t cards = writer->report->card_count;
     const char *count =
@@ -168,7 +177,8 @@ static void describe_findings(Writer *writer)
             StrId id = intern_text(&texts, finding_text(finding, language, writer->arena));
             if (id > groups.count)
                 *VEC_ADD(writer->arena, &groups) = (__typeof__(*groups.at)){.kind = finding->kind, .text = id};
-            *VEC_ADD(writer->arena, &groups.at[id - 1].names) = name_of(writer, health);
+            if (!health->is_xplane) /* Its findings name it. */
+                *VEC_ADD(writer->arena, &groups.at[id - 1].names) = name_of(writer, health);
         }
     }
     VEC_SORT_BY(&groups, kind);

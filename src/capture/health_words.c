@@ -14,6 +14,10 @@ const FindingWords finding_words[FINDING_KIND_COUNT] = {
                            {"no database holds events", "数据库中没有事件"},
                            {"turn profiling on while the server runs, then collect again",
                             "请在服务运行期间开启采集，然后重新采集"}},
+    [FINDING_NO_PLANES] = {"no_planes",
+                           {"holds no readable profile", "没有可读取的 profile"},
+                           {"copy the file again, as binary, or collect again",
+                            "请以二进制方式重新拷贝文件，或重新采集"}},
     [FINDING_NOT_STOPPED] = {"not_stopped",
                              {"collection did not stop normally", "采集未正常停止"},
                              {"check that the job reaches profiler.stop(), then collect again",
@@ -38,6 +42,14 @@ const FindingWords finding_words[FINDING_KIND_COUNT] = {
                              {"absent, which blocks timeline and operator analysis from the database",
                               "缺失，无法基于数据库分析时间线和算子"},
                              EXPORT_AGAIN},
+    [FINDING_PROFILER_ERROR] = {"profiler_error",
+                                {"the profiler recorded an error", "profiler 记录了错误"},
+                                {"remove the cause of the profiler's error, then collect again",
+                                 "请排除 profiler 报错的原因，然后重新采集"}},
+    [FINDING_DROPPED_EVENTS] = {"dropped_events",
+                                {"the profiler dropped events", "profiler 丢弃了事件"},
+                                {"collect fewer steps, or raise the profiler's limit on events",
+                                 "请减少采集的迭代数，或调高 profiler 的事件上限"}},
     [FINDING_EMPTY] = {"empty", {"empty", "为空"}, COPY_AGAIN},
     [FINDING_UNREADABLE] = {"unreadable", {"cannot be read", "无法读取"}, COPY_AGAIN},
     [FINDING_CUT_RESULT] = {"cut_off", {"cut off", "被截断"}, EXPORT_AGAIN},
@@ -47,6 +59,7 @@ const FindingWords finding_words[FINDING_KIND_COUNT] = {
     [FINDING_LOST_SLICE] = {"lost_slice",
                             {"this slice or the one before it is missing", "该分片或前一分片缺失"},
                             COPY_AGAIN},
+    [FINDING_CUT_PLANE] = {"cut_off", {"cut off", "被截断"}, COPY_AGAIN},
 };
 
 const Phrase analysis_names[ANALYSIS_COUNT] = {
@@ -91,5 +104,7 @@ const char *level_name(ProfilerLevel level)
 const char *finding_text(const Finding *finding, Language language, Arena *arena)
 {
     const char *colon = !*finding->subject ? "" : language == LANGUAGE_CHINESE ? "：" : ": ";
-    return arena_printf(arena, "%s%s%s", finding->subject, colon, finding_words[finding->kind].problem[language]);
+    const char *text =
+        arena_printf(arena, "%s%s%s", finding->subject, colon, finding_words[finding->kind].problem[language]);
+    return finding->detail ? arena_printf(arena, "%s (%s)", text, finding->detail) : text;
 }

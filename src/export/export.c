@@ -28,6 +28,12 @@ static bool choose_exporter(FoundCapture *capture, const ExportOptions *options,
         return true;
     }
 
+    if (capture->kind == CAPTURE_XPLANE)
+        return error_set(err, STATUS_INVALID,
+                         "%s: an XPlane profile needs no export; `anyprof report`, `anyprof sql` and "
+                         "`anyprof serve` read it as it is",
+                         capture->path);
+
     FrameworkLayout framework = {0};
     if (capture->kind == CAPTURE_FRAMEWORK && !framework_list(arena, capture->path, &framework, err))
         return false;
@@ -57,9 +63,6 @@ static bool export_capture(void *context, const FoundCapture *found, Notices *no
 {
     const Exporting *exporting = context;
     const ExportOptions *options = exporting->options;
-    if (found->kind == CAPTURE_SERVING)
-        return true;
-
     FoundCapture capture = *found;
     Exporter *export = NULL;
     Outputs outputs;
@@ -96,6 +99,19 @@ static bool export_serving(const Exporting *exporting, const FoundCaptures *foun
     return ok;
 }
 
+/* What needs no export is passed over, unless there is nothing else. */
+static bool export_others(Exporting *exporting, const char *path, FoundCaptures found, Notices *notices, Error *err)
+{
+    VEC_KEEP_IF(&found, capture, capture->kind != CAPTURE_SERVING);
+    if (!found.count)
+        return error_set(err, STATUS_PATH, "%s: holds a serving capture and no PROF_* folder; `anyprof parse` reads it",
+                         path);
+
+    VEC_KEEP_IF(&found, capture, capture->kind != CAPTURE_XPLANE);
+    found.count = MAX(found.count, 1);
+    return for_each_found(path, &found, export_capture, exporting, notices, err);
+}
+
 bool export_path(const char *path, const ExportOptions *options, ExportListener *listen, void *context,
                  Notices *notices, Error *err)
 {
@@ -111,11 +127,8 @@ bool export_path(const char *path, const ExportOptions *options, ExportListener 
 
     if (serving->is_required || (is_serving && !options->only_cann))
         ok = ok && serving_check_found(&found, path, err) && export_serving(&exporting, &found, notices, err);
-    else if (is_serving && found.count == 1)
-        ok = error_set(err, STATUS_PATH, "%s: holds a serving capture and no PROF_* folder; `anyprof parse` reads it",
-                       path);
     else
-        ok = ok && for_each_found(path, &found, export_capture, &exporting, notices, err);
+        ok = ok && export_others(&exporting, path, found, notices, err);
 
     arena_free(&arena);
     return ok;

@@ -1,132 +1,28 @@
 #include "load/load.h"
 
-#include <stdlib.h>
-
-#include "base/progress.h"
-#include "import/framework/framework.h"
-#include "import/serving/serving.h"
-
-/* Leaves room on both sides of the origin for the captures' own lengths. */
-#define FURTHEST_START_NS (INT64_C(30) * 24 * 3600 * 1000000000)
-
-typedef bool Importer(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err);
-
-/* The stop check, which every analysis runs first. */
-static bool check_stopped(const char *path, const char *problem, const LoadOptions *options, Error *err)
+/* A server's latest events lie in a log beside each database. */
+bool inputs_open(Inputs *inputs, const char *path, bool bypass_index, Error *err)
 {
-    return !problem || options->allow_unstopped ||
-           error_set(err, STATUS_INVALID, "%s: %s, so its figures would mislead; --partial analyses what there is",
-                     path, problem);
+    *inputs = (Inputs){.path = path};
+    if (!captures_find(&inputs->arena, path, &inputs->found, err))
+        return false;
+
+    PathList paths = {0};
+    FOR_EACH (capture, &inputs->found) {
+        *VEC_ADD(&inputs->arena, &paths) = capture->path;
+        FOR_EACH (database, &capture->databases)
+            *VEC_ADD(&inputs->arena, &paths) = arena_printf(&inputs->arena, "%s-wal", *database);
+    }
+    index_open(&inputs->index, &paths, bypass_index);
+    return true;
 }
 
-static bool check_near(const char *path, int64_t start_ns, const Profile *profile, Error *err)
+void inputs_close(Inputs *inputs)
 {
-    return !profile->captures.count || !start_ns || llabs(start_ns - profile->origin_ns) <= FURTHEST_START_NS ||
-           error_set(err, STATUS_INVALID, "%s: taken more than 30 days from the first capture; query it on its own",
-                     path);
+    section_close(&inputs->section);
+    index_close(&inputs->index);
+    arena_free(&inputs->arena);
 }
-
-static MsprofOptions reading_for(const LoadOptions *options)
-{
-    return (MsprofOptions){.skip_counters = options->detail < DETAIL_METRICS};
-}
-
-/* Adds the capture if it was read, and frees it. */
-static bool finish(Framework *capture, bool ok, const char *path, const LoadOptions *options, Profile *profile,
-                   Error *err)
-{
-    ok = ok && check_near(path, capture->cann.start_ns, profile, err);
-    if (ok)
-        framework_fill_profile(capture, options->detail, profile);
-
-    framework_free(capture);
-    return ok;
-}
-
-static bool import_results(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
-{
-    Framework capture;
-    framework_init(&capture);
-    Results results = results_apart(&capture.arena, path);
-    bool ok = framework_read_results(&capture, path, &results, options->detail, notices, err);
-    return finish(&capture, ok, path, options, profile, err);
-}
-
-static bool import_raw_msprof(const char *path, const LoadOptions *options, Profile *profile, Notices *notices,
-                              Error *err)
-{
-    Msprof capture;
-    MsprofOptions reading = reading_for(options);
-    bool ok = msprof_read(&capture, path, &reading, notices, err) && check_near(path, capture.start_ns, profile, err);
-    if (ok)
-        msprof_fill_profile(&capture, options->detail, profile, NULL);
-
-    msprof_free(&capture);
-    return ok;
-}
-
-static bool import_msprof(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
-{
-    Arena arena = {0};
-    MsprofLayout layout;
-    bool ok = msprof_list(&arena, path, &layout, err);
-    const char *unstopped = ok ? msprof_unstopped_folder(&arena, &layout) : NULL;
-    bool is_raw = ok && msprof_has_raw_data(&layout);
-
-    ok = ok && check_stopped(path, unstopped ? "collection did not end normally" : NULL, options, err);
-    if (ok && unstopped && !is_raw)
-        notice(notices, NOTICE_DAMAGE, unstopped, "has no end_info: collection did not end normally");
-
-    arena_free(&arena);
-    return ok && (is_raw ? import_raw_msprof : import_results)(path, options, profile, notices, err);
-}
-
-/* Raw data says most, unless part of it is gone and the results still have that. */
-static bool read_framework(Framework *capture, const LoadOptions *options, Notices *notices, Error *err)
-{
-    const FrameworkLayout *layout = &capture->layout;
-    Results results = layout->results;
-    bool is_raw = framework_has_raw_data(capture);
-    if (!is_raw && !framework_can_read_results(&results) && layout->cann_path && !layout->has_host_data)
-        results_add_msprof(&capture->arena, layout->cann_path, &results);
-
-    MsprofOptions reading = reading_for(options);
-    if (is_raw ||
-        !(framework_can_read_results(&results) || (results.exists && !layout->has_host_data && !layout->cann_path)))
-        return framework_read(capture, &reading, notices, err);
-    return framework_read_results(capture, layout->path, &results, options->detail, notices, err);
-}
-
-static bool import_framework(const char *path, const LoadOptions *options, Profile *profile, Notices *notices,
-                             Error *err)
-{
-    Framework capture;
-    framework_init(&capture);
-    bool ok = framework_open(&capture, path, notices, err) &&
-              check_stopped(path, capture.layout.info_path ? NULL : "collection did not stop normally", options, err);
-    if (ok)
-        framework_report_unstopped(&capture, notices);
-
-    return finish(&capture, ok && read_framework(&capture, options, notices, err), path, options, profile, err);
-}
-
-static bool import_serving(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
-                           Error *err)
-{
-    Serving capture;
-    bool ok = serving_read(&capture, found->path, &found->databases, notices, err);
-    if (ok)
-        serving_fill_profile(&capture, found->path, options->detail, profile);
-
-    serving_free(&capture);
-    return ok;
-}
-
-static Importer *const importers[CAPTURE_KIND_COUNT] = {
-    [CAPTURE_MSPROF] = import_msprof,
-    [CAPTURE_FRAMEWORK] = import_framework,
-    [CAPTURE_RESULTS] = import_results,
-};
 
 bool for_each_found(const char *path, const FoundCaptures *found, CaptureTask *task, void *context, Notices *notices,
                     Error *err)
@@ -143,15 +39,6 @@ bool for_each_found(const char *path, const FoundCaptures *found, CaptureTask *t
     return any_done || error_set(err, err->status, "%s: none of its %zu captures could be used", path, found->count);
 }
 
-static bool for_each_capture(const char *path, CaptureTask *task, void *context, Notices *notices, Error *err)
-{
-    Arena arena = {0};
-    FoundCaptures found;
-    bool ok = captures_find(&arena, path, &found, err) && for_each_found(path, &found, task, context, notices, err);
-    arena_free(&arena);
-    return ok;
-}
-
 typedef struct {
     const LoadOptions *options;
     Profile *shared;
@@ -159,28 +46,42 @@ typedef struct {
     void *context;
 } Loading;
 
-bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
-                  Error *err)
-{
-    size_t damage_before = notices->damage_count;
-    progress_stage("reading");
-    if (capture->kind == CAPTURE_SERVING ? !import_serving(capture, options, profile, notices, err)
-                                         : !importers[capture->kind](capture->path, options, profile, notices, err))
-        return false;
-
-    VEC_LAST(&profile->captures)->partial = notices->damage_count > damage_before;
-    return true;
-}
-
 static bool add_to_shared(void *context, const FoundCapture *capture, Notices *notices, Error *err)
 {
     const Loading *loading = context;
     return load_capture(loading->options, capture, loading->shared, notices, err);
 }
 
-bool load_together(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
+void section_profile(Section *section, void *subject)
 {
-    return for_each_capture(path, add_to_shared, &(Loading){.options = options, .shared = profile}, notices, err);
+    Profile *profile = subject;
+    section_strings(section, &profile->strings);
+    section_value(section, &profile->origin_ns, sizeof profile->origin_ns);
+#define LIST(table) SECTION_VEC(section, &profile->table);
+    PROFILE_TABLES(LIST)
+#undef LIST
+}
+
+static Str section_for(Inputs *inputs, const LoadOptions *options, unsigned detail)
+{
+    return str_of(arena_printf(&inputs->arena, "profile %u %d", detail, options->allow_unstopped));
+}
+
+bool load_together(Inputs *inputs, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
+{
+    for (unsigned held = options->detail; held <= DETAIL_ALL; held = (held + 1) | options->detail)
+        if (index_load(&inputs->index, section_for(inputs, options, held), section_profile, profile, &inputs->section,
+                       notices))
+            return true;
+
+    size_t first_notice = notices->list.count;
+    Loading loading = {.options = options, .shared = profile};
+    if (!for_each_found(inputs->path, &inputs->found, add_to_shared, &loading, notices, err))
+        return false;
+
+    index_save(&inputs->index, section_for(inputs, options, options->detail), section_profile, profile, notices,
+               first_notice);
+    return true;
 }
 
 static bool visit_alone(void *context, const FoundCapture *capture, Notices *notices, Error *err)
@@ -197,8 +98,9 @@ static bool visit_alone(void *context, const FoundCapture *capture, Notices *not
     return ok;
 }
 
-bool load_each(const char *path, const LoadOptions *options, ProfileVisitor *visit, void *context, Notices *notices,
+bool load_each(const Inputs *inputs, const LoadOptions *options, ProfileVisitor *visit, void *context, Notices *notices,
                Error *err)
 {
-    return for_each_capture(path, visit_alone, &(Loading){options, NULL, visit, context}, notices, err);
+    return for_each_found(inputs->path, &inputs->found, visit_alone, &(Loading){options, NULL, visit, context}, notices,
+                          err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/notices.h"
 #include "capture/find.h"
+#include "load/index.h"
 #include "model/profile.h"
 
 typedef struct {
@@ -20,11 +21,27 @@ bool for_each_found(const char *path, const FoundCaptures *found, CaptureTask *t
 bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
                   Error *err);
 
-/* Adds every capture under `path` to one profile. */
-bool load_together(const char *path, const LoadOptions *options, Profile *profile, Notices *notices, Error *err);
+/* The captures under a path, and what the index has of them. */
+typedef struct {
+    Arena arena;
+    const char *path;
+    FoundCaptures found;
+    Index index;
+    Section section; /* What was last taken from the index. */
+} Inputs;
+
+/* Reads none of them. Needs `inputs_close` either way. */
+bool inputs_open(Inputs *inputs, const char *path, bool bypass_index, Error *err);
+void inputs_close(Inputs *inputs);
+
+/* Makes an empty profile hold all of them. It is then read-only, and valid until the inputs are closed. */
+bool load_together(Inputs *inputs, const LoadOptions *options, Profile *profile, Notices *notices, Error *err);
 
 typedef void ProfileVisitor(void *context, const Profile *profile);
 
-/* Loads the captures under `path` one at a time, so that memory does not grow with their number. */
-bool load_each(const char *path, const LoadOptions *options, ProfileVisitor *visit, void *context, Notices *notices,
+/* Loads them one at a time, so that memory does not grow with their number. */
+bool load_each(const Inputs *inputs, const LoadOptions *options, ProfileVisitor *visit, void *context, Notices *notices,
                Error *err);
+
+/* The parts of a `Profile` in the index. */
+SectionParts section_profile;

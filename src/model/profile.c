@@ -7,6 +7,7 @@ void profile_init(Profile *profile)
         [KIND_THREAD] = "thread",
         [KIND_STREAM] = "stream",
         [KIND_COUNTER] = "counter",
+        [KIND_SUMMARY] = "summary",
         [KIND_COMPUTE] = "compute",
         [KIND_COMMUNICATION] = "communication",
         [KIND_TRANSFER] = "transfer",

@@ -13,6 +13,7 @@ typedef enum {
     KIND_THREAD,
     KIND_STREAM,
     KIND_COUNTER,
+    KIND_SUMMARY, /* It sums up other tracks, as the scopes of a stream's kernels do. */
     /* Device operators */
     KIND_COMPUTE,
     KIND_COMMUNICATION,
@@ -48,6 +49,7 @@ typedef struct {
     int64_t start_ps, end_ps;
     uint32_t track;
     StrId name, category;
+    uint32_t group; /* The profiler's number for its step, plus one; or 0. */
 } Slice;
 
 typedef struct {
@@ -66,6 +68,7 @@ typedef struct {
     uint32_t device, slice, launch;
     StrId name, type, kind, unit, scope, group;
     StrId input_shapes, input_types, output_shapes, output_types;
+    StrId module, instruction, source;
 } Op;
 
 typedef struct {
@@ -120,6 +123,18 @@ typedef struct {
     StrId host;
 } CacheSample;
 
+/* An instruction of a compiled XLA program. */
+typedef struct {
+    int64_t hlo_id, bytes, flops, bytes_accessed, source_line, is_root;
+    uint32_t fusion;
+    StrId module, computation, name, opcode, category, shape, op_name, source_file, expression;
+} HloInstructionRow;
+
+typedef struct {
+    int64_t position;
+    uint32_t instruction, operand;
+} HloOperandRow;
+
 typedef struct {
     Arena arena;
     Interner strings;
@@ -138,16 +153,20 @@ typedef struct {
     VEC(Request) requests;
     VEC(Batch) batches;
     VEC(CacheSample) kv_cache;
+    VEC(HloInstructionRow) hlo_instructions;
+    VEC(HloOperandRow) hlo_operands;
 } Profile;
 
-/* How much of a capture a question needs. Each level includes those before it. */
+/* How much of a capture a question needs: any sum of these. */
 typedef enum {
-    DETAIL_DEVICES,  /* Captures, devices, operators, steps, memory, and a server's requests, batches and cache. */
-    DETAIL_TIMELINE, /* Also tracks, slices, flows and counters. */
-    DETAIL_METRICS,  /* Also what hardware counters say about operators. */
+    DETAIL_DEVICES = 0,  /* Always: captures, devices, operators, steps, memory, and a server's tables. */
+    DETAIL_TIMELINE = 1, /* Tracks, slices, flows and counters. */
+    DETAIL_METRICS = 2,  /* What hardware counters and cost models say about operators. */
+    DETAIL_PROGRAMS = 4, /* The instructions of compiled programs. */
+    DETAIL_ALL = 7,
 } Detail;
 
-/* The least detail at which a column of a table is filled. An empty column stands for the table's rows. */
+/* The detail at which a column of a table is filled. An empty column stands for the table's rows. */
 Detail profile_detail_for(const char *table, const char *column);
 
 /* The profile must not move afterward. */
@@ -176,6 +195,12 @@ static inline uint32_t profile_last_row(size_t count)
 /* Appends a row to one of the profile's tables and gives its number. */
 #define PROFILE_ADD(profile, table, ...) \
     (*VEC_ADD(&(profile)->arena, &(profile)->table) = (__VA_ARGS__), profile_last_row((profile)->table.count))
+
+/* Applies `EACH` to the name of every table, in the order of the schema. */
+#define PROFILE_TABLES(EACH)                                                                              \
+    EACH(captures)                                                                                        \
+    EACH(devices) EACH(tracks) EACH(slices) EACH(flows) EACH(counters) EACH(ops) EACH(steps) EACH(memory) \
+        EACH(op_metrics) EACH(requests) EACH(batches) EACH(kv_cache) EACH(hlo_instructions) EACH(hlo_operands)
 
 typedef VEC(Store) Stores;
 

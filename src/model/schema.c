@@ -10,7 +10,7 @@
 static const Field capture_fields[] = {
     ID_FIELD,
     {"path", FIELD_TEXT, offsetof(Capture, path), "Where it was read from"},
-    {"format", FIELD_TEXT, offsetof(Capture, format), "msprof, torch_npu, mindspore or serving"},
+    {"format", FIELD_TEXT, offsetof(Capture, format), "msprof, torch_npu, mindspore, serving or xplane"},
     {"host", FIELD_TEXT, offsetof(Capture, host), "The host's name"},
     {"rank", FIELD_INT, offsetof(Capture, rank), "Its rank in a distributed job"},
     {"partial", FIELD_INT, offsetof(Capture, partial), "1 when part of it was damaged or missing, else 0"},
@@ -31,7 +31,7 @@ static const Field track_fields[] = {
     ID_FIELD,
     {"capture_id", FIELD_REF, offsetof(Track, capture), "captures.id"},
     {"device_id", FIELD_REF, offsetof(Track, device), "devices.id; NULL on the host"},
-    {"kind", FIELD_TEXT, offsetof(Track, kind), "thread, stream, communication or counter"},
+    {"kind", FIELD_TEXT, offsetof(Track, kind), "thread, stream, communication, counter, or summary (of other tracks)"},
     {"number", FIELD_INT, offsetof(Track, number), "The thread's or stream's number"},
     {"name", FIELD_TEXT, offsetof(Track, name), "As a timeline shows it"},
 };
@@ -75,6 +75,9 @@ static const Field op_fields[] = {
     {"input_types", FIELD_TEXT, offsetof(Op, input_types), "Such as FLOAT16;FLOAT16"},
     {"output_shapes", FIELD_TEXT, offsetof(Op, output_shapes), "As input_shapes"},
     {"output_types", FIELD_TEXT, offsetof(Op, output_types), "As input_types"},
+    {"module", FIELD_TEXT, offsetof(Op, module), "hlo_instructions.module of the instruction that it ran"},
+    {"instruction", FIELD_TEXT, offsetof(Op, instruction), "hlo_instructions.name"},
+    {"source", FIELD_TEXT, offsetof(Op, source), "The file and line that it came from"},
 };
 
 static const Field step_fields[] = {
@@ -148,6 +151,36 @@ static const Field cache_fields[] = {
     {"total_blocks", FIELD_INT, offsetof(CacheSample, total_blocks), "The cache's size"},
 };
 
+static const Field instruction_fields[] = {
+    ID_FIELD,
+    {"module", FIELD_TEXT, offsetof(HloInstructionRow, module), "The program's name, with its id in brackets"},
+    {"computation", FIELD_TEXT, offsetof(HloInstructionRow, computation), "The computation that holds it"},
+    {"name", FIELD_TEXT, offsetof(HloInstructionRow, name), "Unique within the module"},
+    {"hlo_id", FIELD_INT, offsetof(HloInstructionRow, hlo_id), "XLA's own id"},
+    {"opcode", FIELD_TEXT, offsetof(HloInstructionRow, opcode), "Such as dot or fusion"},
+    {"category", FIELD_TEXT, offsetof(HloInstructionRow, category), "As in XProf's statistics"},
+    {"shape", FIELD_TEXT, offsetof(HloInstructionRow, shape), "Of its result, with the layout"},
+    {"bytes", FIELD_INT, offsetof(HloInstructionRow, bytes), "The size of the result, if that is an array"},
+    {"is_root", FIELD_INT, offsetof(HloInstructionRow, is_root), "1 for the result of its computation"},
+    {"fusion_id", FIELD_REF, offsetof(HloInstructionRow, fusion),
+     "hlo_instructions.id of the fusion that it is part of"},
+    {"flops", FIELD_INT, offsetof(HloInstructionRow, flops), "For one run, by the GPU cost model"},
+    {"bytes_accessed", FIELD_INT, offsetof(HloInstructionRow, bytes_accessed), "Likewise"},
+    {"op_name", FIELD_TEXT, offsetof(HloInstructionRow, op_name), "The framework operator that it came from"},
+    {"source_file", FIELD_TEXT, offsetof(HloInstructionRow, source_file), "Where that was called"},
+    {"source_line", FIELD_INT, offsetof(HloInstructionRow, source_line), "Likewise"},
+    {"expression", FIELD_TEXT, offsetof(HloInstructionRow, expression),
+     "Its line of HLO text, with the shapes of its operands"},
+};
+
+static const Field operand_fields[] = {
+    ID_FIELD,
+    {"instruction_id", FIELD_REF, offsetof(HloOperandRow, instruction),
+     "hlo_instructions.id of the one that reads a value"},
+    {"position", FIELD_INT, offsetof(HloOperandRow, position), "Which of its operands this is, from 0"},
+    {"operand_id", FIELD_REF, offsetof(HloOperandRow, operand), "hlo_instructions.id of the one that makes it"},
+};
+
 static const StoreSchema *const schemas[] = {
     SCHEMA("captures", Capture, capture_fields, "One row for each capture under the path"),
     SCHEMA("devices", Device, device_fields, "The accelerators"),
@@ -163,6 +196,8 @@ static const StoreSchema *const schemas[] = {
     SCHEMA("batches", Batch, batch_fields,
            "Steps of an LLM server, each from scheduling to the end of the model's run"),
     SCHEMA("kv_cache", CacheSample, cache_fields, "An LLM server's KV cache over time"),
+    SCHEMA("hlo_instructions", HloInstructionRow, instruction_fields, "The instructions of compiled XLA programs"),
+    SCHEMA("hlo_operands", HloOperandRow, operand_fields, "Which HLO instruction reads which"),
 };
 
 Detail profile_detail_for(const char *table, const char *column)
@@ -171,10 +206,12 @@ Detail profile_detail_for(const char *table, const char *column)
         const char *table, *column; /* NULL for every column. */
         Detail detail;
     } needs[] = {
-        {"tracks", NULL, DETAIL_TIMELINE},    {"slices", NULL, DETAIL_TIMELINE},
-        {"flows", NULL, DETAIL_TIMELINE},     {"counters", NULL, DETAIL_TIMELINE},
-        {"ops", "slice_id", DETAIL_TIMELINE}, {"ops", "launch_id", DETAIL_TIMELINE},
-        {"op_metrics", NULL, DETAIL_METRICS}, {"ops", "flops", DETAIL_METRICS},
+        {"tracks", NULL, DETAIL_TIMELINE},       {"slices", NULL, DETAIL_TIMELINE},
+        {"flows", NULL, DETAIL_TIMELINE},        {"counters", NULL, DETAIL_TIMELINE},
+        {"ops", "slice_id", DETAIL_TIMELINE},    {"ops", "launch_id", DETAIL_TIMELINE},
+        {"op_metrics", NULL, DETAIL_METRICS},    {"ops", "flops", DETAIL_METRICS},
+        {"ops", "bytes", DETAIL_METRICS},        {"hlo_instructions", NULL, DETAIL_PROGRAMS},
+        {"hlo_operands", NULL, DETAIL_PROGRAMS},
     };
 
     for (size_t i = 0; i < COUNT_OF(needs); i++)
@@ -185,14 +222,8 @@ Detail profile_detail_for(const char *table, const char *column)
 
 Stores profile_stores(const Profile *profile, Arena *arena)
 {
-#define ROWS(table)                                   \
-    {                                                 \
-        NULL, profile->table.at, profile->table.count \
-    }
-    const Store rows[COUNT_OF(schemas)] = {
-        ROWS(captures), ROWS(devices), ROWS(tracks),     ROWS(slices),   ROWS(flows),   ROWS(counters), ROWS(ops),
-        ROWS(steps),    ROWS(memory),  ROWS(op_metrics), ROWS(requests), ROWS(batches), ROWS(kv_cache),
-    };
+#define ROWS(table) {NULL, profile->table.at, profile->table.count},
+    const Store rows[COUNT_OF(schemas)] = {PROFILE_TABLES(ROWS)};
 #undef ROWS
 
     Stores stores = {0};

@@ -145,18 +145,47 @@ static void add_profile(void *summary, const Profile *profile)
     summary_add(summary, profile);
 }
 
+static void list_summary(Section *section, void *subject)
+{
+    Summary *summary = subject;
+    section_strings(section, &summary->strings);
+    section_value(section, &summary->capture_count, sizeof summary->capture_count);
+    section_value(section, &summary->has_service, sizeof summary->has_service);
+    section_value(section, &summary->service, sizeof summary->service);
+    SECTION_VEC(section, &summary->devices);
+    SECTION_VEC(section, &summary->ops.groups);
+}
+
+static bool summarise(Invocation *invocation, Inputs *inputs, Summary *summary, Error *err)
+{
+    const char *objective = value_of(invocation, "slo").text;
+    LoadOptions options = {.detail = DETAIL_DEVICES, .allow_unstopped = is_given(invocation, "partial")};
+    if ((objective && !objective_parse(objective, &summary->objective, err)) ||
+        !inputs_open(inputs, value_of(invocation, "path").text, is_given(invocation, "bypass_cache"), err))
+        return false;
+
+    Notices *notices = &invocation->notices;
+    Str name =
+        str_of(arena_printf(&inputs->arena, "summary %d %s", options.allow_unstopped, objective ? objective : ""));
+    if (index_load(&inputs->index, name, list_summary, summary, &inputs->section, notices))
+        return true;
+
+    size_t first_notice = notices->list.count;
+    if (!load_each(inputs, &options, add_profile, summary, notices, err))
+        return false;
+
+    summary_finish(summary);
+    index_save(&inputs->index, name, list_summary, summary, notices, first_notice);
+    return true;
+}
+
 static bool run(Invocation *invocation, Error *err)
 {
-    const char *path = value_of(invocation, "path").text;
     size_t top = is_given(invocation, "top") ? (size_t)value_of(invocation, "top").number : DEFAULT_TOP;
-    LoadOptions options = {.detail = DETAIL_DEVICES, .allow_unstopped = is_given(invocation, "partial")};
-
+    Inputs inputs = {0};
     Summary summary;
     summary_init(&summary);
-    bool ok =
-        (!is_given(invocation, "slo") || objective_parse(value_of(invocation, "slo").text, &summary.objective, err)) &&
-        load_each(path, &options, add_profile, &summary, &invocation->notices, err);
-    summary_finish(&summary);
+    bool ok = summarise(invocation, &inputs, &summary, err);
 
     Buffer out = {0};
     if (ok && is_given(invocation, "json")) {
@@ -169,6 +198,7 @@ static bool run(Invocation *invocation, Error *err)
 
     buffer_free(&out);
     summary_free(&summary);
+    inputs_close(&inputs);
     return ok;
 }
 

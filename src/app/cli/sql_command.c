@@ -74,7 +74,7 @@ static void print_schema(const Profile *profile, Printer *printer)
     arena_free(&arena);
 }
 
-static bool answer(Invocation *invocation, Profile *profile, Printer *printer, Error *err)
+static bool answer(Invocation *invocation, Inputs *inputs, Profile *profile, Printer *printer, Error *err)
 {
     const char *path = value_of(invocation, "path").text, *query = value_of(invocation, "query").text;
     if (printer->as_json && printer->as_csv)
@@ -88,7 +88,8 @@ static bool answer(Invocation *invocation, Profile *profile, Printer *printer, E
 
     LoadOptions options = {.allow_unstopped = is_given(invocation, "partial")};
     return sql_check(query, &options.detail, err) &&
-           load_together(path, &options, profile, &invocation->notices, err) &&
+           inputs_open(inputs, path, is_given(invocation, "bypass_cache"), err) &&
+           load_together(inputs, &options, profile, &invocation->notices, err) &&
            sql_run(profile, query, print_rows, printer, err);
 }
 
@@ -96,12 +97,14 @@ static bool run(Invocation *invocation, Error *err)
 {
     Printer printer = {.as_json = is_given(invocation, "json"), .as_csv = is_given(invocation, "csv")};
     printer.layout.colour = console_has_colour();
+    Inputs inputs = {0};
     Profile profile;
     profile_init(&profile);
 
-    bool ok = answer(invocation, &profile, &printer, err);
+    bool ok = answer(invocation, &inputs, &profile, &printer, err);
     finish_printing(&printer);
     profile_free(&profile);
+    inputs_close(&inputs);
     return ok;
 }
 

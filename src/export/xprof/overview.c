@@ -85,18 +85,23 @@ static double idle_percent(const OpTotals *totals)
     return (1 - safe_divide((double)totals->op_ps, (double)totals->time_ps)) * 100;
 }
 
+static double duty_percent(const RunFacts *facts, Duty duty)
+{
+    return percent_of(facts->busy_ps[duty], facts->busy_ps[duty] + facts->idle_ps[duty]);
+}
+
 static void add_tpu_use(DataTable *table, const OpStats *stats)
 {
     const RunFacts *facts = &stats->facts;
     bool is_tpu = facts->hardware == HARDWARE_TPU;
-    double on_duty = percent_of(facts->busy_ps, facts->busy_ps + facts->idle_ps);
     add_percent(table, "flop_rate_utilization_relative_to_roofline", 0);
     add_percent(table, "memory_bw_utilization_relative_to_hw_limit", 0);
     add_percent(table, "device_idle_time_percent", is_tpu ? idle_percent(&stats->device_ops.totals) : 0);
     add_percent(table, "host_idle_time_percent", is_tpu ? idle_percent(&stats->host_ops.totals) : 0);
-    add_percent(table, "device_duty_cycle_percent", on_duty);
-    add_percent(table, "device_duty_cycle_high_confidence_percent", on_duty);
-    data_property(table, "idle_time_high_confidence_ps", "%g", (double)facts->idle_ps);
+    add_percent(table, "device_duty_cycle_percent", duty_percent(facts, DUTY_LIKELY));
+    add_percent(table, "device_duty_cycle_high_confidence_percent", duty_percent(facts, DUTY_SURE));
+    if (facts->idle_ps[DUTY_SURE])
+        data_property(table, "idle_time_high_confidence_ps", "%g", (double)facts->idle_ps[DUTY_SURE]);
 }
 
 static DataTable analysis_table(const OpStats *stats, Arena *arena)

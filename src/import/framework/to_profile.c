@@ -49,7 +49,7 @@ static uint32_t add_slice(Filler *filler, uint32_t thread, StrId name, StrId cat
     }
     return PROFILE_ADD(
         filler->profile, slices,
-        (Slice){time_of(filler, time_ns.start), time_of(filler, time_ns.end), *track - 1, name, category});
+        (Slice){time_of(filler, time_ns.start), time_of(filler, time_ns.end), *track - 1, name, .category = category});
 }
 
 static void add_operators(Filler *filler, const uint32_t *op_of_work)
@@ -163,7 +163,7 @@ void framework_fill_profile(const Framework *capture, Detail detail, Profile *pr
 
     msprof_fill_profile(&capture->cann, detail, profile, op_of_work);
     describe_capture(&filler);
-    if (detail >= DETAIL_TIMELINE)
+    if (detail & DETAIL_TIMELINE)
         add_timeline(&filler, first_track, op_of_work);
 
     if (capture->step_windows.count) /* They hold the steps that CANN saw. */

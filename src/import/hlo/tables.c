@@ -2,42 +2,6 @@
 
 #include "import/hlo/print.h"
 
-#define INSTRUCTION(member, kind, about) {#member, FIELD_##kind, offsetof(HloInstructionRow, member), about}
-#define OPERAND(member, kind, about) {#member, FIELD_##kind, offsetof(HloOperandRow, member), about}
-
-static const Field instruction_fields[] = {
-    {"id", FIELD_ID, 0, "The row's number"},
-    INSTRUCTION(module, TEXT, "The program's name, with its id in brackets"),
-    INSTRUCTION(computation, TEXT, "The computation that holds it"),
-    INSTRUCTION(name, TEXT, "Unique within the module"),
-    INSTRUCTION(hlo_id, INT, "XLA's own id"),
-    INSTRUCTION(opcode, TEXT, "Such as dot or fusion"),
-    INSTRUCTION(category, TEXT, "As in XProf's statistics"),
-    INSTRUCTION(shape, TEXT, "Of its result, with the layout"),
-    INSTRUCTION(bytes, INT, "The size of the result, if that is an array"),
-    INSTRUCTION(is_root, INT, "1 for the result of its computation"),
-    INSTRUCTION(fusion, REF, "The fusion that it is part of"),
-    INSTRUCTION(flops, INT, "For one run, by the GPU cost model"),
-    INSTRUCTION(bytes_accessed, INT, "Likewise"),
-    INSTRUCTION(op_name, TEXT, "The framework operator that it came from"),
-    INSTRUCTION(source_file, TEXT, "Where that was called"),
-    INSTRUCTION(source_line, INT, "Likewise"),
-    INSTRUCTION(expression, TEXT, "Its line of HLO text, with the shapes of its operands"),
-};
-
-static const Field operand_fields[] = {
-    OPERAND(instruction, REF, "The row of hlo_instructions that reads a value"),
-    OPERAND(position, INT, "Which of its operands this is, from 0"),
-    OPERAND(operand, REF, "The row that makes the value"),
-};
-
-const StoreSchema hlo_instruction_schema = {"hlo_instructions", "The instructions of compiled XLA programs",
-                                            instruction_fields, COUNT_OF(instruction_fields),
-                                            sizeof(HloInstructionRow)};
-
-const StoreSchema hlo_operand_schema = {"hlo_operands", "Which HLO instruction reads which", operand_fields,
-                                        COUNT_OF(operand_fields), sizeof(HloOperandRow)};
-
 typedef struct {
     const HloModule *module;
     Interner *strings;
@@ -94,19 +58,20 @@ static HloInstructionRow row_of(Source *source, const HloInstruction *instructio
     return row;
 }
 
-void hlo_tables_add(HloTables *tables, Arena *arena, Interner *strings, const HloModule *module, Str name)
+void hlo_tables_add(Profile *profile, const HloModule *module, Str name)
 {
+    Interner *strings = &profile->strings;
     Source source = {.module = module,
                      .strings = strings,
                      .name = intern_untrusted(strings, name),
-                     .first_row = (uint32_t)tables->instructions.count};
+                     .first_row = (uint32_t)profile->hlo_instructions.count};
 
     FOR_EACH (item, &module->instructions) {
         const HloInstruction *instruction = *item;
-        *VEC_ADD(arena, &tables->instructions) = row_of(&source, instruction);
+        *VEC_ADD(&profile->arena, &profile->hlo_instructions) = row_of(&source, instruction);
 
         for (size_t i = 0; i < instruction->operands.count; i++)
-            *VEC_ADD(arena, &tables->operands) =
+            *VEC_ADD(&profile->arena, &profile->hlo_operands) =
                 (HloOperandRow){(int64_t)i, source.first_row + instruction->number,
                                 source.first_row + instruction->operands.at[i]->number};
     }

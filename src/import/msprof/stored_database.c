@@ -304,9 +304,9 @@ void stored_database_read(StoredDatabase *database, Detail detail)
     read_collectives(&loader);
     read_samples(&loader);
 
-    if (detail >= DETAIL_TIMELINE)
+    if (detail & DETAIL_TIMELINE)
         read_user_ranges(&loader);
-    if (detail >= DETAIL_METRICS)
+    if (detail & DETAIL_METRICS)
         read_metrics(&loader);
 
     stored_finish(loader.capture);

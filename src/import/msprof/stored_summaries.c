@@ -105,7 +105,7 @@ static void add_operator(Loader *loader, const CsvReader *csv, const int *at, ui
 static const StrId *metric_labels(Loader *loader, const CsvReader *csv)
 {
     StrId *found = ARENA_ARRAY(&loader->arena, StrId, csv->header.count);
-    int first = loader->detail >= DETAIL_METRICS ? csv_column(csv, "aicore_time(us)") : CSV_NO_COLUMN;
+    int first = loader->detail & DETAIL_METRICS ? csv_column(csv, "aicore_time(us)") : CSV_NO_COLUMN;
     for (size_t i = (size_t)first; first != CSV_NO_COLUMN && i < csv->header.count; i++) {
         Str label = csv->header.at[i];
         if (str_is(label, "memory_bound") || str_is(label, "cube_utilization(%)"))
@@ -137,7 +137,7 @@ static void read_operators(void *context, CsvReader *csv)
         }
 
         add_operator(loader, csv, at, device, time_ns);
-        for (size_t i = 0; loader->detail >= DETAIL_METRICS && i < csv->header.count; i++) {
+        for (size_t i = 0; loader->detail & DETAIL_METRICS && i < csv->header.count; i++) {
             StoredMetric metric = {.task = VEC_LAST(&capture->tasks)->launch, .label = metrics[i]};
             if (metric.label && str_to_double(csv_cell(csv, (int)i), &metric.value))
                 *VEC_ADD(&capture->arena, &capture->stored_metrics) = metric;

@@ -68,7 +68,8 @@ static uint32_t track_for(Filler *filler, uint32_t device, Kind kind, uint32_t n
 
 static uint32_t add_slice(Filler *filler, uint32_t track, StrId name, StrId category, int64_t start_ns, int64_t end_ns)
 {
-    Slice slice = {time_of(filler, start_ns), time_of(filler, end_ns), track, text_of(filler, name), category};
+    Slice slice = {time_of(filler, start_ns), time_of(filler, end_ns), track, text_of(filler, name),
+                   .category = category};
     return PROFILE_ADD(filler->profile, slices, slice);
 }
 
@@ -116,7 +117,8 @@ static uint32_t add_op(Filler *filler, Op op, uint32_t track, uint32_t connectio
 {
     op.slice = op.launch = NO_ROW;
     if (filler->with_timeline) {
-        op.slice = PROFILE_ADD(filler->profile, slices, (Slice){op.start_ps, op.end_ps, track, op.name, op.kind});
+        op.slice =
+            PROFILE_ADD(filler->profile, slices, (Slice){op.start_ps, op.end_ps, track, op.name, .category = op.kind});
         uint32_t call = msprof_find_call(filler->capture, connection);
         op.launch = call == NONE ? NO_ROW : filler->first_call_slice + call;
     }
@@ -334,7 +336,7 @@ static void add_capture(Filler *filler)
 
 void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile, uint32_t *op_of_work)
 {
-    Filler filler = {.capture = capture, .profile = profile, .with_timeline = detail >= DETAIL_TIMELINE};
+    Filler filler = {.capture = capture, .profile = profile, .with_timeline = detail & DETAIL_TIMELINE};
     filler.strings = ARENA_ARRAY(&filler.scratch, StrId, capture->strings.texts.count);
     filler.op_of_work = op_of_work ? op_of_work : ARENA_ARRAY(&filler.scratch, uint32_t, msprof_work_count(capture));
     for (size_t i = 0; i < msprof_work_count(capture); i++)

@@ -82,7 +82,7 @@ static uint32_t add_slice(Filler *filler, Interval time_ns, uint32_t track, StrI
     Profile *profile = filler->profile;
     return PROFILE_ADD(profile, slices,
                        (Slice){profile_time_ps(profile, time_ns.start), profile_time_ps(profile, time_ns.end), track,
-                               name_of(filler, name), category});
+                               name_of(filler, name), .category = category});
 }
 
 static uint32_t device_for(Filler *filler, const Source *source, uint16_t number)
@@ -102,7 +102,7 @@ static void add_operator(Filler *filler, const Source *source, const ServingOper
     Profile *profile = filler->profile;
     Kind kind = op->kind == OPERATOR_CALL ? KIND_NONE : op->kind == OPERATOR_KERNEL ? KIND_COMPUTE : KIND_COMMUNICATION;
     uint32_t device = kind ? device_for(filler, source, op->device) : NO_ROW, slice = NO_ROW;
-    if (detail >= DETAIL_TIMELINE)
+    if (detail & DETAIL_TIMELINE)
         slice = add_slice(filler, (Interval){op->start_ns, op->end_ns},
                           track_for(filler, source->process, device, op->lane), op->name, kind);
     if (kind)
@@ -130,7 +130,7 @@ void serving_fill_profile(const Serving *capture, const char *path, Detail detai
         FOR_EACH (op, &source->operators)
             add_operator(&filler, source, op, detail);
 
-    for (size_t i = 0; detail >= DETAIL_TIMELINE && i < capture->events.count; i++) {
+    for (size_t i = 0; detail & DETAIL_TIMELINE && i < capture->events.count; i++) {
         const Event *event = capture->events.at[i];
         add_slice(&filler, (Interval){event->start_ns, event->end_ns},
                   track_for(&filler, event->process, NO_ROW, event->thread), event->name,

@@ -185,7 +185,7 @@ static void plan_plane(Decoding *decoding, XPlane *plane)
 {
     if (xplane_has_type(plane, EVENT_REGION_STOP))
         *VEC_ADD(&plane->arena, &plane->kinds) =
-            (XKind){0, str_of("ThreadpoolListener::Region"), str_of(""), str_of(""), EVENT_OTHER};
+            (XKind){0, str_of("ThreadpoolListener::Region"), str_of(""), str_of(""), EVENT_PLAIN};
     for (uint32_t kind = 0; kind < plane->kinds.count; kind++)
         *VEC_ADD(&plane->arena, &plane->sites) = (XSite){kind, str_of("")};
 

@@ -54,7 +54,7 @@ static inline bool xevent_can_be_eager(const XPlane *plane, const XEvent *event)
 {
     EventType type = xevent_kind(plane, event)->type;
     return type == EVENT_TF_OP ||
-           (type == EVENT_OTHER && plane->role != PLANE_HOST && event->flags & EVENT_IS_CORRELATED);
+           (type == EVENT_PLAIN && plane->role != PLANE_HOST && event->flags & EVENT_IS_CORRELATED);
 }
 
 typedef struct {
@@ -96,6 +96,9 @@ void xevents_sort(const XEvent *events, EventNumbers *numbers, bool longer_first
 
 /* The events of the plane's own lines, by start and then shorter first. */
 EventNumbers xplane_events_in_order(Arena *arena, const XSpace *space, const XPlane *plane);
+
+/* The same for one line. */
+EventNumbers xline_events_in_order(Arena *arena, const XSpace *space, const XLine *line);
 
 /* Adds a region from each start of thread-pool work to its stop, and sorts the line if it got any or is a TPU's.
  * The line has room for `room` events, and `links` are its own. */

@@ -106,7 +106,7 @@ static size_t chain_of(const XGraph *graph, const XLink *link, bool is_consumer)
 
 static bool joins_events(const XLink *link)
 {
-    return link->type != LINK_ROOT && link->type != LINK_CORRELATION;
+    return link->type != LINK_FLOW && link->type != LINK_ROOT && link->type != LINK_CORRELATION;
 }
 
 static void index_links(XGraph *graph)

@@ -75,7 +75,7 @@ HostInput host_input_times(Host *host);
 
 typedef struct {
     bool is_counted; /* It names a program and a symbol. */
-    bool is_custom_call, is_off_duty, is_feed, holds_other_ops, names_framework_op, is_barrier;
+    bool is_custom_call, may_wait, is_off_duty, is_feed, holds_other_ops, names_framework_op, is_barrier;
     TpuActivity activity;
     OpWork work; /* Of one run. */
 } TpuKind;

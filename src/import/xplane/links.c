@@ -99,11 +99,11 @@ static unsigned add_context_links(const Linker *linker, uint32_t event, const XS
 
     unsigned flags = 0;
     if (stat_has(stats, STAT_PRODUCER) && stat_has(stats, STAT_PRODUCER_TYPE)) {
-        add_link(linker, event, stat_integer(stats, STAT_PRODUCER), false, producer_type % LINK_ROOT, process);
+        add_link(linker, event, stat_integer(stats, STAT_PRODUCER), false, producer_type % LINK_FLOW, process);
         flags |= EVENT_PRODUCES;
     }
     if (stat_has(stats, STAT_CONSUMER) && stat_has(stats, STAT_CONSUMER_TYPE)) {
-        add_link(linker, event, stat_integer(stats, STAT_CONSUMER), true, consumer_type % LINK_ROOT, process);
+        add_link(linker, event, stat_integer(stats, STAT_CONSUMER), true, consumer_type % LINK_FLOW, process);
         flags |= EVENT_CONSUMES;
     }
     return flags;
@@ -113,7 +113,7 @@ static unsigned add_launch_link(const Linker *linker, uint32_t event, EventType 
 {
     bool is_launched = linker->plane->role != PLANE_HOST;
     add_link(linker, event, stat_integer(stats, STAT_CORRELATION), is_launched,
-             type == EVENT_OTHER ? LINK_LAUNCH : LINK_CORRELATION, 0);
+             type == EVENT_PLAIN ? LINK_LAUNCH : LINK_CORRELATION, 0);
     return (is_launched ? EVENT_CONSUMES : EVENT_PRODUCES) |
            (stat_signed(stats, STAT_CORRELATION) >= 0 ? EVENT_IS_CORRELATED : 0);
 }
@@ -131,6 +131,8 @@ unsigned link_event(const Linker *linker, uint32_t event, EventType type, XStats
         add_link(linker, event, (uint64_t)(int32_t)stat_signed(stats, STAT_ROOT), false, LINK_ROOT, 0);
         flags |= EVENT_IS_ROOT;
     }
+    if (stat_integer(stats, STAT_FLOW))
+        add_link(linker, event, stat_integer(stats, STAT_FLOW), false, LINK_FLOW, 0);
     if (stat_has(stats, STAT_CORRELATION))
         flags |= add_launch_link(linker, event, type, stats);
     if (stat_has(stats, STAT_PRODUCER) || stat_has(stats, STAT_CONSUMER))

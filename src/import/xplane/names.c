@@ -192,7 +192,7 @@ EventType event_type_named(Str name)
         return type;
 
     FrameworkOpKind kind = framework_op_of(name).kind;
-    return kind == FRAMEWORK_OP_TENSORFLOW ? EVENT_TF_OP : kind == FRAMEWORK_OP_DATASET ? EVENT_RUNTIME : EVENT_OTHER;
+    return kind == FRAMEWORK_OP_TENSORFLOW ? EVENT_TF_OP : kind == FRAMEWORK_OP_DATASET ? EVENT_RUNTIME : EVENT_PLAIN;
 }
 
 /* ---- The operators of frameworks ---- */

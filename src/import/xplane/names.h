@@ -16,6 +16,7 @@ typedef enum {
     STAT_ASYNC,
     STAT_CORRELATION,
     STAT_GROUP,
+    STAT_FLOW,
 
     /* The same for many events, which then share a site: */
     STAT_TF_OP,
@@ -63,7 +64,6 @@ typedef enum {
     STAT_ALL_REDUCE,
     STAT_OFFLOAD_CORE,
     STAT_OFFLOAD_START,
-    STAT_FLOW,
     STAT_COUNTER_VALUE,
     STAT_TF_OP_NAME,
 
@@ -119,7 +119,7 @@ typedef enum {
 } StatName;
 
 typedef enum {
-    EVENT_OTHER,
+    EVENT_PLAIN,
     EVENT_RUNTIME, /* Of the framework's runtime, with no part below. It is never a kernel or a launch. */
     EVENT_HIDDEN,  /* The same, and not shown in timelines. */
     EVENT_TF_OP,
@@ -166,8 +166,7 @@ enum {
     LINE_ID_SCOPES = LINE_ID_STEPS + 2,
     LINE_ID_OFFLOAD = LINE_ID_STEPS + 8,
     LINE_ID_LAST_OFFLOAD = LINE_ID_STEPS + 48,
-    LINE_ID_OF_STREAMS = LINE_ID_STEPS + 290,
-    LINE_ID_LAST_DERIVED = LINE_ID_OF_STREAMS + 99,
+    LINE_ID_LAST_DERIVED = LINE_ID_STEPS + 389,
 };
 
 /* ---- The operators of frameworks ---- */

@@ -162,6 +162,9 @@ typedef struct {
     uint32_t first_step, step_count; /* Until the hosts' steps are joined. */
 } StatsHost;
 
+/* A custom call may be doing nothing but wait, so it counts only as likely work. */
+typedef enum { DUTY_SURE, DUTY_LIKELY, DUTY_KINDS } Duty;
+
 typedef struct {
     StatsParts parts;
     Hardware hardware;
@@ -169,9 +172,9 @@ typedef struct {
     uint32_t device_count;
     Limits limits;
     bool is_training, steps_never_meet, has_counters, has_sparse_cores;
-    double matrix_unit_percent, hbm_percent; /* Summed over the hosts. */
-    uint64_t busy_ps, idle_ps;               /* Of TPU chips. */
-    uint64_t barrier_ps, barrier_count;      /* Cores waiting for each other. */
+    double matrix_unit_percent, hbm_percent;           /* Summed over the hosts. */
+    uint64_t busy_ps[DUTY_KINDS], idle_ps[DUTY_KINDS]; /* Of TPU chips. */
+    uint64_t barrier_ps, barrier_count;                /* Cores waiting for each other. */
     uint64_t compute_16_ps, compute_32_ps;
     uint64_t enqueue_ps, enqueue_period_ps; /* How long hosts fed devices, and how often. */
 } RunFacts;

@@ -66,6 +66,14 @@ EventNumbers xplane_events_in_order(Arena *arena, const XSpace *space, const XPl
     return numbers;
 }
 
+EventNumbers xline_events_in_order(Arena *arena, const XSpace *space, const XLine *line)
+{
+    EventNumbers numbers = {0};
+    add_numbers(arena, &numbers, line);
+    xevents_sort(space->events, &numbers, false);
+    return numbers;
+}
+
 /* Moves the events, and their links with them. */
 static void sort_line(XEvent *events, const XLine *line, XLinks *links)
 {

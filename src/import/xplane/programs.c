@@ -67,6 +67,11 @@ void xprograms_free(XPrograms *programs)
         arena_free(&program->arena);
 }
 
+Str xprogram_full_name(Arena *arena, Str name, uint64_t id)
+{
+    return str_of(arena_printf(arena, "%.*s(%llu)", STR_ARGS(name), (unsigned long long)id));
+}
+
 XInstruction xprograms_find(const XPrograms *programs, uint64_t id, Str name)
 {
     uint32_t number = map_find_number(&programs->numbers, id);

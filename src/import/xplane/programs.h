@@ -23,6 +23,9 @@ XPrograms xprograms_list(XSpace *space);
 void xprograms_read(XPrograms *programs, bool with_gpu_costs, const char *path, Notices *notices);
 void xprograms_free(XPrograms *programs);
 
+/* As "jit_step(42)". */
+Str xprogram_full_name(Arena *arena, Str name, uint64_t id);
+
 typedef struct {
     const HloModule *module;
     const HloInstruction *instruction; /* NULL if there is no such program or instruction. */

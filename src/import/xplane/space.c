@@ -167,7 +167,7 @@ static void set_id(XIds *ids, Arena *arena, uint64_t id, size_t position)
 static void read_kinds(XSpace *space, XPlane *plane, const Strs *entries)
 {
     init_ids(&plane->kind_ids, &plane->arena, entries->count);
-    *VEC_ADD(&plane->arena, &plane->kinds) = (XKind){0, str_of(""), str_of(""), str_of(""), EVENT_OTHER};
+    *VEC_ADD(&plane->arena, &plane->kinds) = (XKind){0, str_of(""), str_of(""), str_of(""), EVENT_PLAIN};
 
     FOR_EACH (bytes, entries) {
         Entry entry = read_entry(space, *bytes);

@@ -95,6 +95,7 @@ enum {
     EVENT_IS_EAGER = 1 << 8,
     EVENT_IS_LEAF = 1 << 9,       /* Nothing nests in it, and it ends the nesting of what precedes it. */
     EVENT_WAS_SEARCHED = 1 << 10, /* Only during a search. */
+    EVENT_IS_MARKED = 1 << 11,    /* For the last stage that reads the events. */
 };
 
 typedef struct {
@@ -106,9 +107,9 @@ typedef struct {
 } XEvent;
 
 /* The kinds of links that have no number in the file. */
-enum { LINK_ROOT = 124, LINK_NEXT_ELEMENT, LINK_CORRELATION, LINK_LAUNCH };
+enum { LINK_FLOW = 123, LINK_ROOT, LINK_NEXT_ELEMENT, LINK_CORRELATION, LINK_LAUNCH };
 
-/* One end of a link between events. A root is a link too, whose id is its level. */
+/* One end of a link between events. A root is a link too, whose id is its level; and so is a `flow` stat. */
 typedef struct {
     uint64_t id;
     uint32_t event;
@@ -181,6 +182,12 @@ static inline bool xplane_has_type(const XPlane *plane, EventType type)
 static inline bool xline_is_derived(const XLine *line)
 {
     return (int32_t)line->id >= LINE_ID_STEPS && (int32_t)line->id <= LINE_ID_LAST_DERIVED;
+}
+
+/* Its number in a timeline. */
+static inline uint32_t xline_tid(const XLine *line)
+{
+    return (uint32_t)(line->display_id ? line->display_id : line->id);
 }
 
 /* Times wrap on damaged input, as they do in the profilers. */

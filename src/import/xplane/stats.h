@@ -73,6 +73,16 @@ static inline Str xstat_text(const XPlane *plane, const XStat *stat)
                                      : str_of("");
 }
 
+/* The first of an event's stats that has this name; VALUE_ABSENT if none has. */
+ALWAYS_INLINE XStat xstat_find(const XPlane *plane, Str event, StatName name)
+{
+    WireField field;
+    for (Wire wire = wire_over(event); wire_next(&wire, &field);)
+        if (field.tag == STATS_OF_EVENT && xstat_meaning(plane, field.payload) == name)
+            return xstat_read(field.payload);
+    return (XStat){0};
+}
+
 /* The known stats of one message. Of two with one name, the later counts. */
 typedef struct {
     const XPlane *plane;

@@ -60,6 +60,7 @@ TpuKind tpu_kind_of(const XPlane *plane, const XKind *kind)
         .activity = activity,
         .work = stated_work(&stats),
     };
+    result.may_wait = result.is_custom_call && result.work.flops == 0;
     if (result.work.model_flops == 0 && !result.is_custom_call)
         result.work.model_flops = result.work.flops;
     return result;

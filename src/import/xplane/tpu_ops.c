@@ -47,7 +47,7 @@ typedef struct {
     uint64_t first_ps, last_ps;
     uint64_t barrier_ps, barrier_count;
     Span present;
-    Intervals on_duty;
+    Intervals on_duty[DUTY_KINDS];
     VEC(Offload) offloads;
 } Core;
 
@@ -224,19 +224,26 @@ static void note_other_spans(Core *core, const XLine *line)
     }
 }
 
+static void add_interval(Core *core, Intervals *set, const XEvent *event)
+{
+    Interval *last = set->count ? VEC_LAST(set) : NULL;
+    if (last && last->start <= event->start_ps && event->start_ps <= last->end)
+        last->end = MAX(last->end, event->end_ps);
+    else
+        *VEC_ADD(&core->arena, set) = (Interval){event->start_ps, event->end_ps};
+}
+
 static void note_duty(Core *core, const XLine *line)
 {
+    bool is_of_tensor_core = str_is(line->name, "XLA Ops");
     FOR_EACH_EVENT (event, core->host->space, line) {
         core->present = span_cover(core->present, (Span){event->start_ps, event->end_ps});
-        if (line->role == LINE_MODULES ||
-            (str_is(line->name, "XLA Ops") && kind_of(core, &core->table, event)->facts.is_off_duty))
+        if (line->role == LINE_MODULES)
             continue;
 
-        Interval *last = core->on_duty.count ? VEC_LAST(&core->on_duty) : NULL;
-        if (last && last->start <= event->start_ps && event->start_ps <= last->end)
-            last->end = MAX(last->end, event->end_ps);
-        else
-            *VEC_ADD(&core->arena, &core->on_duty) = (Interval){event->start_ps, event->end_ps};
+        const TpuKind *facts = &kind_of(core, &core->table, event)->facts;
+        if (!is_of_tensor_core || !facts->is_off_duty)
+            add_interval(core, &core->on_duty[is_of_tensor_core && facts->may_wait ? DUTY_LIKELY : DUTY_SURE], event);
     }
 }
 
@@ -344,6 +351,13 @@ static OpRows offloaded_ops(const Cores *cores, uint64_t key)
     return (OpRows){0};
 }
 
+static void move_intervals(Arena *arena, Intervals *to, Intervals *from)
+{
+    FOR_EACH (interval, from)
+        *VEC_ADD(arena, to) = *interval;
+    from->count = 0;
+}
+
 /* A chip is on duty while any of its cores is. */
 static void add_duty(Host *host, const Cores *cores)
 {
@@ -358,19 +372,24 @@ static void add_duty(Host *host, const Cores *cores)
 
         Core *leader = &cores->at[*first - 1];
         leader->present = span_cover(leader->present, core->present);
-        FOR_EACH (interval, &core->on_duty)
-            *VEC_ADD(&leader->arena, &leader->on_duty) = *interval;
         core->present = (Span){0};
-        core->on_duty.count = 0;
+        for (Duty duty = 0; duty < DUTY_KINDS; duty++)
+            move_intervals(&leader->arena, &leader->on_duty[duty], &core->on_duty[duty]);
     }
 
     for (Core *core = cores->at; core < cores->at + cores->count; core++) {
-        uint64_t busy_ps = 0;
-        intervals_unite(&core->on_duty);
-        FOR_EACH (interval, &core->on_duty)
-            busy_ps += time_between(interval->start, interval->end);
-        host->stats->facts.busy_ps += busy_ps;
-        host->stats->facts.idle_ps += span_length(core->present) - busy_ps;
+        Intervals *busy = &core->on_duty[DUTY_SURE];
+        for (Duty duty = 0; duty < DUTY_KINDS; duty++) {
+            if (duty != DUTY_SURE)
+                move_intervals(&core->arena, busy, &core->on_duty[duty]);
+
+            uint64_t busy_ps = 0;
+            intervals_unite(busy);
+            FOR_EACH (interval, busy)
+                busy_ps += time_between(interval->start, interval->end);
+            host->stats->facts.busy_ps[duty] += busy_ps;
+            host->stats->facts.idle_ps[duty] += span_length(core->present) - busy_ps;
+        }
     }
 }
 

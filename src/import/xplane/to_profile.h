@@ -1,0 +1,14 @@
+/* to_profile.h: one host's XSpace as a capture of the model. */
+#pragma once
+#include "import/xplane/space.h"
+#include "model/profile.h"
+
+typedef struct {
+    int64_t start_ns; /* When the capture began, in Unix time; 0 if it does not say. */
+    int64_t zero_ps;  /* That moment, as its events count. */
+} XClock;
+
+XClock xspace_clock(XSpace *space);
+
+/* Once for a space. What is found damaged adds nothing. */
+bool xspace_fill_profile(XSpace *space, Detail detail, Profile *profile, Notices *notices, Error *err);

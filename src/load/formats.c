@@ -1,0 +1,160 @@
+/* The table of formats: how each kind of capture gets into a profile. */
+#include "load/load.h"
+
+#include <stdlib.h>
+
+#include "base/progress.h"
+#include "import/framework/framework.h"
+#include "import/serving/serving.h"
+#include "import/xplane/to_profile.h"
+
+/* Leaves room on both sides of the origin for the captures' own lengths. */
+#define FURTHEST_START_NS (INT64_C(30) * 24 * 3600 * 1000000000)
+
+typedef bool Importer(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                      Error *err);
+
+/* The stop check, which every analysis runs first. */
+static bool check_stopped(const char *path, const char *problem, const LoadOptions *options, Error *err)
+{
+    return !problem || options->allow_unstopped ||
+           error_set(err, STATUS_INVALID, "%s: %s, so its figures would mislead; --partial analyses what there is",
+                     path, problem);
+}
+
+static bool check_near(const char *path, int64_t start_ns, const Profile *profile, Error *err)
+{
+    return !profile->origin_ns || !start_ns || llabs(start_ns - profile->origin_ns) <= FURTHEST_START_NS ||
+           error_set(err, STATUS_INVALID, "%s: taken more than 30 days from the first capture; query it on its own",
+                     path);
+}
+
+static MsprofOptions reading_for(const LoadOptions *options)
+{
+    return (MsprofOptions){.skip_counters = !(options->detail & DETAIL_METRICS)};
+}
+
+/* Adds the capture if it was read, and frees it. */
+static bool finish(Framework *capture, bool ok, const char *path, const LoadOptions *options, Profile *profile,
+                   Error *err)
+{
+    ok = ok && check_near(path, capture->cann.start_ns, profile, err);
+    if (ok)
+        framework_fill_profile(capture, options->detail, profile);
+
+    framework_free(capture);
+    return ok;
+}
+
+static bool import_results(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                           Error *err)
+{
+    const char *path = found->path;
+    Framework capture;
+    framework_init(&capture);
+    Results results = results_apart(&capture.arena, path);
+    bool ok = framework_read_results(&capture, path, &results, options->detail, notices, err);
+    return finish(&capture, ok, path, options, profile, err);
+}
+
+static bool import_raw_msprof(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                              Error *err)
+{
+    Msprof capture;
+    MsprofOptions reading = reading_for(options);
+    bool ok = msprof_read(&capture, found->path, &reading, notices, err) &&
+              check_near(found->path, capture.start_ns, profile, err);
+    if (ok)
+        msprof_fill_profile(&capture, options->detail, profile, NULL);
+
+    msprof_free(&capture);
+    return ok;
+}
+
+static bool import_msprof(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                          Error *err)
+{
+    const char *path = found->path;
+    Arena arena = {0};
+    MsprofLayout layout;
+    bool ok = msprof_list(&arena, path, &layout, err);
+    const char *unstopped = ok ? msprof_unstopped_folder(&arena, &layout) : NULL;
+    bool is_raw = ok && msprof_has_raw_data(&layout);
+
+    ok = ok && check_stopped(path, unstopped ? "collection did not end normally" : NULL, options, err);
+    if (ok && unstopped && !is_raw)
+        notice(notices, NOTICE_DAMAGE, unstopped, "has no end_info: collection did not end normally");
+
+    arena_free(&arena);
+    return ok && (is_raw ? import_raw_msprof : import_results)(found, options, profile, notices, err);
+}
+
+/* Raw data says most, unless part of it is gone and the results still have that. */
+static bool read_framework(Framework *capture, const LoadOptions *options, Notices *notices, Error *err)
+{
+    const FrameworkLayout *layout = &capture->layout;
+    Results results = layout->results;
+    bool is_raw = framework_has_raw_data(capture);
+    if (!is_raw && !framework_can_read_results(&results) && layout->cann_path && !layout->has_host_data)
+        results_add_msprof(&capture->arena, layout->cann_path, &results);
+
+    MsprofOptions reading = reading_for(options);
+    if (is_raw ||
+        !(framework_can_read_results(&results) || (results.exists && !layout->has_host_data && !layout->cann_path)))
+        return framework_read(capture, &reading, notices, err);
+    return framework_read_results(capture, layout->path, &results, options->detail, notices, err);
+}
+
+static bool import_framework(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                             Error *err)
+{
+    const char *path = found->path;
+    Framework capture;
+    framework_init(&capture);
+    bool ok = framework_open(&capture, path, notices, err) &&
+              check_stopped(path, capture.layout.info_path ? NULL : "collection did not stop normally", options, err);
+    if (ok)
+        framework_report_unstopped(&capture, notices);
+
+    return finish(&capture, ok && read_framework(&capture, options, notices, err), path, options, profile, err);
+}
+
+static bool import_serving(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                           Error *err)
+{
+    Serving capture;
+    bool ok = serving_read(&capture, found->path, &found->databases, notices, err);
+    if (ok)
+        serving_fill_profile(&capture, found->path, options->detail, profile);
+
+    serving_free(&capture);
+    return ok;
+}
+
+static bool import_xplane(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                          Error *err)
+{
+    XSpace space;
+    bool ok = xspace_open(&space, found->path, notices, err) &&
+              check_near(found->path, xspace_clock(&space).start_ns, profile, err) &&
+              xspace_fill_profile(&space, options->detail, profile, notices, err);
+    xspace_close(&space);
+    return ok;
+}
+
+static Importer *const importers[CAPTURE_KIND_COUNT] = {
+    [CAPTURE_MSPROF] = import_msprof,   [CAPTURE_FRAMEWORK] = import_framework, [CAPTURE_RESULTS] = import_results,
+    [CAPTURE_SERVING] = import_serving, [CAPTURE_XPLANE] = import_xplane,
+};
+
+bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
+                  Error *err)
+{
+    size_t damage_before = notices->damage_count;
+    progress_stage("reading");
+    if (!importers[capture->kind](capture, options, profile, notices, err))
+        return false;
+
+    VEC_LAST(&profile->captures)->partial = notices->damage_count > damage_before;
+    return true;
+}
