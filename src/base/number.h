@@ -43,3 +43,11 @@ static inline int64_t round_half_up_thousandths(double value)
 {
     return round_with_tie(value, 1000, round);
 }
+
+/* As x86-64 converts, also where C leaves the result open: vendors' figures show that for input that makes no sense. */
+static inline uint64_t double_to_u64(double value)
+{
+    return value >= 0 && value < 0x1p64    ? (uint64_t)value
+           : value < 0 && value >= -0x1p63 ? (uint64_t)(int64_t)value
+                                           : UINT64_C(1) << 63;
+}

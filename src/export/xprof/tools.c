@@ -23,6 +23,8 @@ static const ToolRow tools[] = {
     {"inference_profile", inference_profile_tool, TOOL_TABLES},
     {"graph_viewer", graph_viewer_tool, 0},
     {"memory_viewer", memory_viewer_tool, 0},
+    {"trace_viewer@", trace_window_tool, TOOL_TIMELINE},
+    {"trace_viewer", trace_whole_tool, TOOL_TIMELINE},
 };
 
 const ToolRow *tool_row(Str tag)

@@ -59,6 +59,9 @@ Tool inference_profile_tool, run_tools_tool;
 /* The first table of the tool that the query's `tag` names, which must have TOOL_TABLES, as CSV. */
 Tool csv_tool;
 
+/* trace_tools.c */
+Tool trace_window_tool, trace_whole_tool;
+
 /* hlo_tools.c */
 Tool graph_viewer_tool, memory_viewer_tool, module_list_tool;
 

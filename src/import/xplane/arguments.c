@@ -36,13 +36,22 @@ static void add_stats(const Reading *reading, Str message, uint32_t tag, EventTy
     for (Wire wire = wire_over(message); wire_next(&wire, &field);) {
         XStat stat = xstat_read(field.tag == tag ? field.payload : str_of(""));
         const XStatKind *kind = xstat_kind(reading->plane, stat.id);
-        if (stat.type <= VALUE_EMPTY || stat.type == VALUE_BYTES || is_internal(kind->meaning))
+        if (stat.type <= VALUE_EMPTY || is_internal(kind->meaning))
             continue;
 
         if (kind->meaning == STAT_RUN && type >= EVENT_TPU_LAUNCH && !reading->trace->was_grouped)
             stat.bits &= TPU_RUN_MASK;
-        add(reading, (XArgument){kind->name, MIN(stat.type, VALUE_TEXT), stat.bits, xstat_text(reading->plane, &stat)});
+        add(reading, (XArgument){kind->name, stat.type == VALUE_REF ? VALUE_TEXT : stat.type, stat.bits,
+                                 xstat_text(reading->plane, &stat)});
     }
+}
+
+static XArgument long_name_of(const XKind *kind, Arena *arena)
+{
+    Str name = kind->name;
+    if (name.len > LONGEST_NAME)
+        name = str_of(arena_printf(arena, "%.*s...<truncated>", LONGEST_NAME, name.at));
+    return (XArgument){str_of("long_name"), VALUE_TEXT, 0, name};
 }
 
 static void add_stored(const Reading *reading, uint64_t at)
@@ -52,11 +61,8 @@ static void add_stored(const Reading *reading, uint64_t at)
 
     Str event = xevent_bytes(reading->plane, &(XEvent){.at = at & UINT64_C(0xFFFFFFFFFFFF)});
     const XKind *kind = xkind_of_event(reading->plane, event);
-    Str name = kind->name;
-    if (name.len > LONGEST_NAME)
-        name = str_of(arena_printf(reading->arena, "%.*s...<truncated>", LONGEST_NAME, name.at));
     if (kind->display_name.len)
-        add(reading, (XArgument){str_of("long_name"), VALUE_TEXT, 0, name});
+        add(reading, long_name_of(kind, reading->arena));
 
     add_stats(reading, kind->message, STATS_OF_KIND, kind->type);
     add_stats(reading, event, STATS_OF_EVENT, kind->type);
@@ -89,4 +95,18 @@ void xtrace_arguments(const XTrace *trace, const Profile *profile, uint32_t slic
         add(&reading, (XArgument){str_of("step_name"), VALUE_TEXT, 0, profile_text(profile, shown->name)});
     if (origin.tells_if_eager)
         add(&reading, (XArgument){str_of("is_eager"), VALUE_INT, origin.is_eager, str_of("")});
+}
+
+void xtrace_long_names(const XTrace *trace, const Profile *profile, const XSpace *space, Arena *arena,
+                       XArguments *names)
+{
+    FOR_EACH (note, &trace->notes)
+        if (note->key && strcmp(note->key, "long_name") == 0)
+            *VEC_ADD(arena, names) =
+                (XArgument){str_of(note->key), VALUE_TEXT, 0, profile_text(profile, (StrId)note->bits)};
+
+    FOR_EACH (plane, &space->planes)
+        FOR_EACH (kind, &plane->kinds)
+            if (plane->lines.count && kind->display_name.len)
+                *VEC_ADD(arena, names) = long_name_of(kind, arena);
 }

@@ -1,9 +1,14 @@
 /* A TPU core's derived lines: scopes, operators and sources, its joined steps, and copies to and from the host. */
+#include "base/library_sort.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "import/xplane/derived.h"
 
-enum { MOST_OFFLOAD_ROWS = LINE_ID_LAST_OFFLOAD - LINE_ID_OFFLOAD + 1, SOURCE_LINE_ID = LINE_ID_STEPS + 7 };
+enum {
+    MOST_OFFLOAD_ROWS = LINE_ID_LAST_OFFLOAD - LINE_ID_OFFLOAD + 1,
+    SOURCE_LINE_ID = LINE_ID_STEPS + 7,
+    SMALL_CORE = 100000
+};
 
 typedef struct {
     const XPlane *plane;
@@ -54,18 +59,48 @@ static SiteLabels *label_sites(Deriver *deriver, const XPlane *plane)
     return sites;
 }
 
+static bool takes_part(const Core *core, const XEvent *event)
+{
+    return core->sites[event->site].takes_part && !(event->flags & EVENT_IS_ASYNC);
+}
+
+/* Which row a copy gets can depend on the order of instants that coincide. XProf leaves that to its library's sort,
+ * which is too slow for more than a small core. */
+static EventNumbers events_in_order(const XSpace *space, Core *core)
+{
+    size_t count = 0;
+    FOR_EACH (line, &core->plane->lines)
+        count += line->count;
+
+    EventNumbers order = {0};
+    FOR_EACH (line, &core->plane->lines)
+        FOR_EACH_EVENT (event, space, line)
+            if (count <= SMALL_CORE || takes_part(core, event))
+                *VEC_ADD(&core->arena, &order) = (uint32_t)(event - space->events);
+    if (count > SMALL_CORE) {
+        xevents_sort(space->events, &order, false);
+        return order;
+    }
+
+    PairEntry *entries = ARENA_ARRAY(&core->arena, PairEntry, count);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = (PairEntry){(uint64_t)space->events[order.at[i]].start_ps,
+                                 xevent_duration(&space->events[order.at[i]]), order.at[i]};
+    library_sort(entries, count);
+
+    order.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (takes_part(core, &space->events[entries[i].item]))
+            order.at[order.count++] = entries[i].item;
+    return order;
+}
+
 static void derive_core(void *context, size_t index)
 {
     const Cores *all = context;
     const XSpace *space = all->deriver->filler->space;
     Core *core = &all->cores.at[index];
-
-    EventNumbers order = {0};
-    FOR_EACH (line, &core->plane->lines)
-        FOR_EACH_EVENT (event, space, line)
-            if (core->sites[event->site].takes_part && !(event->flags & EVENT_IS_ASYNC))
-                *VEC_ADD(&core->arena, &order) = (uint32_t)(event - space->events);
-    xevents_sort(space->events, &order, false);
+    EventNumbers order = events_in_order(space, core);
 
     FOR_EACH (number, &order) {
         const SiteLabels *labels = &core->sites[space->events[*number].site];
@@ -193,11 +228,30 @@ static void replace_steps(Deriver *deriver, const XPlane *plane)
     deriver_add_steps(deriver, plane, tid);
 }
 
+/* A timeline shows a program in the step of the first program that it touches, as it does all else on the core. */
+static void regroup_programs(const XSpace *space, const XPlane *plane)
+{
+    const XLine *line = xplane_leading_line(plane);
+    if (!space->groups->graph || !line || line->role != LINE_MODULES)
+        return;
+
+    XEvent *programs = space->events + line->first;
+    for (size_t i = line->count - 1, first = i; i > 0; i--) {
+        for (first = MIN(first, i); first > 0 && programs[first - 1].end_ps >= programs[i].start_ps;)
+            first--;
+        if (programs[first].flags & EVENT_HAS_GROUP) {
+            programs[i].group = programs[first].group;
+            programs[i].flags |= EVENT_HAS_GROUP;
+        }
+    }
+}
+
 void derive_tpu_lines(Deriver *deriver)
 {
     Filler *filler = deriver->filler;
     Cores all = {.deriver = deriver};
     FOR_EACH (plane, &filler->space->planes) {
+        regroup_programs(filler->space, plane);
         if (plane->role == PLANE_TENSOR_CORE || plane->role == PLANE_SPARSE_CORE)
             replace_steps(deriver, plane);
         if (plane->role != PLANE_TENSOR_CORE)

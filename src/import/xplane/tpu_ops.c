@@ -1,5 +1,6 @@
 /* The operators of TPU cores. One pass over a core's operators adds them up by kind and by step, and notes when the
  * core was on duty. */
+#include "base/number.h"
 #include "base/pool.h"
 #include "base/sort.h"
 #include "base/text.h"
@@ -55,14 +56,6 @@ typedef struct {
     Core *at;
     size_t count;
 } Cores;
-
-/* As x86-64 converts, which the vendor's figures show for a scale that makes no sense. */
-static uint64_t to_unsigned(double value)
-{
-    return value >= 0 && value < 0x1p64    ? (uint64_t)value
-           : value < 0 && value >= -0x1p63 ? (uint64_t)(int64_t)value
-                                           : UINT64_C(1) << 63;
-}
 
 static uint64_t offload_key(uint64_t core, uint64_t start)
 {
@@ -126,7 +119,7 @@ static void close_op(Core *core, KindTable *table)
     kind->sums.occurrences += op->occurrences;
     kind->sums.time_ps += time_ps;
     kind->sums.self_ps += time_ps - op->children_ps;
-    kind->sums.scaled_ps += to_unsigned((double)time_ps * op->scale);
+    kind->sums.scaled_ps += double_to_u64((double)time_ps * op->scale);
 }
 
 /* What only a few events have. */
@@ -321,7 +314,7 @@ static void add_rows(const Cores *cores, const Core *core, const KindTable *kind
         op_work_add(&row->sums.work, &kind->facts.work, sums->occurrences);
         totals.op_ps += sums->self_ps;
         double scale = sums->time_ps ? (double)sums->scaled_ps / (double)sums->time_ps : 0;
-        totals.scaled_op_ps = to_unsigned((double)totals.scaled_op_ps + (double)sums->self_ps * scale);
+        totals.scaled_op_ps = double_to_u64((double)totals.scaled_op_ps + (double)sums->self_ps * scale);
     }
     op_table_close_part(table, arena, &host->stats->strings, totals);
 }

@@ -61,7 +61,7 @@ bool xspace_fill_trace(XSpace *space, Profile *profile, XTrace *trace, Notices *
 
 typedef struct {
     Str key;
-    ValueType type; /* VALUE_REAL, VALUE_UINT, VALUE_INT or VALUE_TEXT. */
+    ValueType type; /* From VALUE_REAL to VALUE_BYTES, which has no value here. */
     uint64_t bits;
     Str text; /* It may not be UTF-8. */
 } XArgument;
@@ -71,3 +71,7 @@ typedef VEC(XArgument) XArguments;
 /* Replaces `arguments` by those of a slice. `space` is the same file, newly opened, and they borrow from it. */
 void xtrace_arguments(const XTrace *trace, const Profile *profile, uint32_t slice, XSpace *space, Arena *arena,
                       XArguments *arguments);
+
+/* Adds the argument `long_name` of every kind of slice that has one. The space's planes must be open. */
+void xtrace_long_names(const XTrace *trace, const Profile *profile, const XSpace *space, Arena *arena,
+                       XArguments *names);
