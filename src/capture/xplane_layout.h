@@ -2,6 +2,9 @@
 #pragma once
 #include "base/path.h"
 
+/* Where the profilers put the runs of a log directory. */
+#define XPLANE_RUNS_FOLDER "plugins/profile"
+
 /* Whether the name is one that the profilers give. */
 bool xplane_has_own_name(const char *path);
 

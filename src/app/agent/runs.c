@@ -8,8 +8,6 @@
 #include "capture/find.h"
 #include "capture/xplane_layout.h"
 
-#define RUNS_FOLDER "plugins/profile"
-
 const char *user_path(Arena *arena, const char *path)
 {
     const char *home = getenv("HOME");
@@ -36,7 +34,7 @@ static const char *latest_run(Arena *arena, const char *folder)
 {
     PathList names;
     Error ignored;
-    const char *runs = path_join(arena, folder, RUNS_FOLDER), *latest = NULL;
+    const char *runs = path_join(arena, folder, XPLANE_RUNS_FOLDER), *latest = NULL;
     path_list(arena, runs, &names, &ignored);
     FOR_EACH (name, &names)
         if ((!latest || strcmp(*name, latest) > 0) && path_is_folder(path_join(arena, runs, *name)))
@@ -46,7 +44,7 @@ static const char *latest_run(Arena *arena, const char *folder)
 
 static const char *run_named(Arena *arena, const char *logdir, const char *name)
 {
-    const char *runs = path_join(arena, logdir, RUNS_FOLDER), *run = path_join(arena, runs, name);
+    const char *runs = path_join(arena, logdir, XPLANE_RUNS_FOLDER), *run = path_join(arena, runs, name);
     if (!path_exists(run) && strlen(name) == 14 && strspn(name, "0123456789") == 14)
         run = arena_printf(arena, "%s/%.4s_%.2s_%.2s_%.2s_%.2s_%.2s", runs, name, name + 4, name + 6, name + 8,
                            name + 10, name + 12);

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "capture/xplane_layout.h"
 
-#define RUNS_FOLDER "plugins/profile"
 enum { MOST_DEPTH = 32 };
 
 void catalog_init(Catalog *catalog, const char *root)
@@ -111,7 +110,7 @@ static void add_if_run(Walk *walk, const char *name, const char *path)
 static const char *run_name(Arena *arena, const char *relative_path)
 {
     Str prefix = str_before_last(str_of(relative_path), '/');
-    if (!str_cut_suffix(&prefix, RUNS_FOLDER) || (prefix.len && !str_ends_with(prefix, "/")))
+    if (!str_cut_suffix(&prefix, XPLANE_RUNS_FOLDER) || (prefix.len && !str_ends_with(prefix, "/")))
         return relative_path;
     return arena_printf(arena, "%.*s%s", STR_ARGS(prefix), path_name(relative_path));
 }

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "app/remote/capture.h"
 #include "app/server/answers.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
@@ -237,6 +238,53 @@ static bool generate_cache_route(Visit *visit, Error *err)
                        str_of("{\"message\": \"The replies are being prepared.\", \"status\": \"ACCEPTED\"}"));
 }
 
+/* ---- Taking a profile ---- */
+
+static bool is_still_waiting(void *request)
+{
+    return request_is_wanted(request);
+}
+
+static bool check_may_capture(Visit *visit, Error *err)
+{
+    const Catalog *catalog = &visit->server->catalog;
+    const char *runs = path_join(visit->arena, catalog->root, XPLANE_RUNS_FOLDER);
+    if (strcmp(parameter(visit, "is_tpu_name"), "true") == 0)
+        return error_set(err, STATUS_INVALID, "TPUs cannot be looked up by name; give their addresses as HOST:PORT");
+    if (!path_is_folder(catalog->root))
+        return error_set(err, STATUS_PATH, "one file is served, so there is no folder for a new run");
+
+    for (; strcmp(runs, catalog->root) != 0; runs = path_parent(visit->arena, runs))
+        if (path_is_link(runs) && !catalog_confines(catalog, runs))
+            return error_set(err, STATUS_PATH, "%s: it leads out of the folder that is served", runs);
+    return true;
+}
+
+static bool capture_route(Visit *visit, Error *err)
+{
+    CaptureOrder order = {parameter(visit, *parameter(visit, "worker_list") ? "worker_list" : "service_addr"),
+                          visit->server->catalog.root, .is_wanted = is_still_waiting, visit->request};
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        order.given[i] = query_value(&visit->query, capture_parameters[i].name, NULL);
+
+    PathList files = {0};
+    Notices notices;
+    notices_init(&notices);
+    bool ok = check_may_capture(visit, err) && capture_remotely(&order, visit->arena, &files, &notices, err);
+    const char *text = ok ? arena_printf(visit->arena, "The profile is in the new run %s.",
+                                         path_name(path_parent(visit->arena, files.at[0])))
+                          : err->message;
+    FOR_EACH (item, &notices.list)
+        text = arena_printf(visit->arena, "%s %s: %s.", text, item->path, item->message);
+    notices_free(&notices);
+
+    Buffer out = {0};
+    json_open(&out, '{');
+    json_untrusted(json_key(&out, ok ? "result" : "error"), str_of(text));
+    json_close(&out, '}');
+    return visit_reply_json(visit, ok ? 200 : 500, &out);
+}
+
 /* ---- Settings ---- */
 
 static bool config_route(Visit *visit, Error *err)
@@ -271,6 +319,7 @@ const Route xprof_routes[] = {
     {"/data", data_route, 0},
     {"/data_csv", data_csv_route, 0},
     {"/generate_cache", generate_cache_route, ROUTE_ACTS | ROUTE_TAKES_POST},
+    {"/capture_profile", capture_route, ROUTE_ACTS},
     {"/config", config_route, 0},
     {"/version", version_route, 0},
     {0},

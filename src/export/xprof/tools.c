@@ -1,10 +1,8 @@
 #include "export/xprof/tools.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 #include "base/pool.h"
 #include "base/text.h"
+#include "codec/url.h"
 
 #define FLUSHED_SIZE (4 * MIB)
 enum { CHUNKS_AT_ONCE = 24 };
@@ -41,25 +39,12 @@ Tool *tool_tagged(Str tag)
     return row ? row->tool : NULL;
 }
 
-static Str unescape(Arena *arena, Str text)
-{
-    char *plain = arena_copy(arena, text), *end = plain;
-    for (size_t i = 0; i < text.len; i++) {
-        const unsigned char *at = (const unsigned char *)text.at + i;
-        bool is_escape = *at == '%' && i + 2 < text.len && isxdigit(at[1]) && isxdigit(at[2]);
-        *end++ = (char)(is_escape ? strtol((char[]){(char)at[1], (char)at[2], 0}, NULL, 16) : *at == '+' ? ' ' : *at);
-        i += is_escape ? 2 : 0;
-    }
-    *end = '\0';
-    return (Str){plain, (size_t)(end - plain)};
-}
-
 Query query_parse(Arena *arena, Str text)
 {
     Query query = {0};
     while (text.len) {
         Str value = str_split(&text, '&'), name = str_split(&value, '=');
-        QueryParameter parameter = {unescape(arena, name), unescape(arena, value)};
+        QueryParameter parameter = {url_unescape(arena, name, true), url_unescape(arena, value, true)};
         *VEC_ADD(arena, &query) = parameter;
     }
     return query;
