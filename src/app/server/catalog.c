@@ -136,24 +136,14 @@ static void walk_folder(Walk *walk, const char *folder, const char *relative_pat
     }
 }
 
-static bool is_listed(const Walk *walk, const char *path)
-{
-    FOR_EACH (run, &walk->runs)
-        if (!run->captures.count && strcmp(run->path, path) == 0)
-            return true;
-    return false;
-}
-
 static void add_other_formats(Walk *walk)
 {
     FoundCaptures found;
     Error ignored;
     captures_find(walk->arena, walk->catalog->root, &found, &ignored);
     FOR_EACH (capture, &found) {
-        bool is_xplane =
-            capture->kind != CAPTURE_SERVING && (is_listed(walk, capture->path) || xplane_has_own_name(capture->path));
         VEC_KEEP_IF(&capture->databases, path, is_inside(walk->catalog, *path));
-        if (!is_xplane && is_inside(walk->catalog, capture->path) &&
+        if (capture->kind != CAPTURE_XPLANE && is_inside(walk->catalog, capture->path) &&
             (capture->kind != CAPTURE_SERVING || capture->databases.count))
             add_run(walk, capture->relative_path, capture->path, (FoundCaptures){capture, 1, 1});
     }
