@@ -65,7 +65,7 @@ static Constraint constraint_at(const StoreSchema *schema, sqlite3_index_info *i
     FieldKind kind = constraint.field->kind;
     bool usable = kind == FIELD_TEXT
                       ? constraint.is_equal && sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") == 0
-                      : kind != FIELD_REAL && (constraint.is_equal || constraint.is_lower || constraint.is_upper);
+                      : !field_is_real(kind) && (constraint.is_equal || constraint.is_lower || constraint.is_upper);
     return given->usable && usable ? constraint : (Constraint){0};
 }
 

@@ -1,6 +1,6 @@
 #include "model/profile.h"
 
-void profile_init(Profile *profile)
+const char *kind_name(Kind kind)
 {
     static const char *const kinds[KIND_COUNT] = {
         [KIND_NONE] = "",
@@ -13,12 +13,26 @@ void profile_init(Profile *profile)
         [KIND_TRANSFER] = "transfer",
         [KIND_CONTROL] = "control",
         [KIND_WHOLE_DEVICE] = "device",
+        [KIND_HOST_CODE] = "host_code",
+        [KIND_DATA_LOADER] = "data_loader",
+        [KIND_GC] = "gc",
+        [KIND_SYNC] = "sync",
+        [KIND_COMPILATION] = "compilation",
+        [KIND_LAUNCHING] = "launching",
+        [KIND_COPYING] = "copying",
+        [KIND_ALLOCATING] = "allocating",
+        [KIND_WAITING] = "waiting",
+        [KIND_UNTRACED] = "untraced",
     };
+    return kinds[kind];
+}
 
+void profile_init(Profile *profile)
+{
     *profile = (Profile){0};
     interner_init(&profile->strings, &profile->arena);
-    for (size_t kind = 0; kind < KIND_COUNT; kind++)
-        intern_text(&profile->strings, kinds[kind]);
+    for (Kind kind = 0; kind < KIND_COUNT; kind++)
+        intern_text(&profile->strings, kind_name(kind));
 }
 
 void profile_free(Profile *profile)

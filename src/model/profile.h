@@ -21,8 +21,21 @@ typedef enum {
     KIND_CONTROL, /* Events, waits and the like: the device does no work. */
     /* Memory pools */
     KIND_WHOLE_DEVICE,
+    /* What the host does while a device waits for it */
+    KIND_HOST_CODE, /* A user's range, a Python function, or an operator that runs on the host. */
+    KIND_DATA_LOADER,
+    KIND_GC,
+    KIND_SYNC,
+    KIND_COMPILATION,
+    KIND_LAUNCHING,
+    KIND_COPYING,
+    KIND_ALLOCATING,
+    KIND_WAITING, /* The work is launched, and the device waits for something else. */
+    KIND_UNTRACED,
     KIND_COUNT,
 } Kind;
+
+const char *kind_name(Kind kind);
 
 typedef struct {
     StrId path, format, host;
@@ -30,6 +43,7 @@ typedef struct {
     int64_t partial; /* 1 when part of the input was damaged or missing. */
     int64_t start_ps, end_ps;
     int64_t clock_offset_ps;
+    StrId settings;
 } Capture;
 
 typedef struct {
@@ -37,6 +51,7 @@ typedef struct {
     StrId name, vendor;
     int64_t number;
     int64_t cores;
+    double peak_flops, peak_bytes_per_s, memory_bytes; /* 0 when not known. */
 } Device;
 
 typedef struct {
@@ -69,6 +84,7 @@ typedef struct {
     StrId name, type, kind, unit, scope, group;
     StrId input_shapes, input_types, output_shapes, output_types;
     StrId module, instruction, source;
+    float occupancy; /* In percent; 0 when not known. */
 } Op;
 
 typedef struct {
@@ -90,6 +106,13 @@ typedef struct {
     uint32_t device;
     StrId pool;
 } MemoryEvent;
+
+/* All that a device's collectives sent to one peer over one kind of link. */
+typedef struct {
+    int64_t peer_rank, transfers, bytes, busy_ps;
+    uint32_t device;
+    StrId type, group;
+} PeerLink;
 
 /* A hardware counter's reading for one operator. */
 typedef struct {
@@ -155,6 +178,7 @@ typedef struct {
     VEC(CacheSample) kv_cache;
     VEC(HloInstructionRow) hlo_instructions;
     VEC(HloOperandRow) hlo_operands;
+    VEC(PeerLink) links;
 } Profile;
 
 /* How much of a capture a question needs: any sum of these. */
@@ -197,10 +221,11 @@ static inline uint32_t profile_last_row(size_t count)
     (*VEC_ADD(&(profile)->arena, &(profile)->table) = (__VA_ARGS__), profile_last_row((profile)->table.count))
 
 /* Applies `EACH` to the name of every table, in the order of the schema. */
-#define PROFILE_TABLES(EACH)                                                                              \
-    EACH(captures)                                                                                        \
-    EACH(devices) EACH(tracks) EACH(slices) EACH(flows) EACH(counters) EACH(ops) EACH(steps) EACH(memory) \
-        EACH(op_metrics) EACH(requests) EACH(batches) EACH(kv_cache) EACH(hlo_instructions) EACH(hlo_operands)
+#define PROFILE_TABLES(EACH)                                                                                 \
+    EACH(captures)                                                                                           \
+    EACH(devices)                                                                                            \
+    EACH(tracks) EACH(slices) EACH(flows) EACH(counters) EACH(ops) EACH(steps) EACH(memory) EACH(op_metrics) \
+        EACH(requests) EACH(batches) EACH(kv_cache) EACH(hlo_instructions) EACH(hlo_operands) EACH(links)
 
 typedef VEC(Store) Stores;
 

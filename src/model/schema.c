@@ -3,10 +3,6 @@
 
 #include "model/profile.h"
 
-#define ID_FIELD {"id", FIELD_ID, 0, "The row's number"}
-
-#define SCHEMA(name, Type, fields, about) (&(const StoreSchema){name, about, fields, COUNT_OF(fields), sizeof(Type)})
-
 static const Field capture_fields[] = {
     ID_FIELD,
     {"path", FIELD_TEXT, offsetof(Capture, path), "Where it was read from"},
@@ -16,6 +12,8 @@ static const Field capture_fields[] = {
     {"partial", FIELD_INT, offsetof(Capture, partial), "1 when part of it was damaged or missing, else 0"},
     SPAN_FIELDS(Capture),
     {"clock_offset_ps", FIELD_INT, offsetof(Capture, clock_offset_ps), "What was added to its times to align them"},
+    {"settings", FIELD_TEXT, offsetof(Capture, settings),
+     "Options of the profiler that slow the job, such as with_stack"},
 };
 
 static const Field device_fields[] = {
@@ -25,6 +23,9 @@ static const Field device_fields[] = {
     {"name", FIELD_TEXT, offsetof(Device, name), "The chip, such as Ascend910B"},
     {"vendor", FIELD_TEXT, offsetof(Device, vendor), "Who makes it"},
     {"cores", FIELD_INT, offsetof(Device, cores), "How many matrix cores it has"},
+    {"peak_flops", FIELD_AMOUNT, offsetof(Device, peak_flops), "A second, on 16-bit matrices"},
+    {"peak_bytes_per_s", FIELD_AMOUNT, offsetof(Device, peak_bytes_per_s), "The bandwidth of its main memory"},
+    {"memory_bytes", FIELD_AMOUNT, offsetof(Device, memory_bytes), "How much of that memory the job may use"},
 };
 
 static const Field track_fields[] = {
@@ -78,6 +79,7 @@ static const Field op_fields[] = {
     {"module", FIELD_TEXT, offsetof(Op, module), "hlo_instructions.module of the instruction that it ran"},
     {"instruction", FIELD_TEXT, offsetof(Op, instruction), "hlo_instructions.name"},
     {"source", FIELD_TEXT, offsetof(Op, source), "The file and line that it came from"},
+    {"occupancy", FIELD_PERCENT, offsetof(Op, occupancy), "The share of the device's threads that it can fill"},
 };
 
 static const Field step_fields[] = {
@@ -181,6 +183,17 @@ static const Field operand_fields[] = {
     {"operand_id", FIELD_REF, offsetof(HloOperandRow, operand), "hlo_instructions.id of the one that makes it"},
 };
 
+static const Field link_fields[] = {
+    ID_FIELD,
+    {"device_id", FIELD_REF, offsetof(PeerLink, device), "devices.id"},
+    {"comm_group", FIELD_TEXT, offsetof(PeerLink, group), "The collectives' group"},
+    {"peer_rank", FIELD_INT, offsetof(PeerLink, peer_rank), "The other end, by its rank in that group"},
+    {"type", FIELD_TEXT, offsetof(PeerLink, type), "Such as HCCS or ROCE"},
+    {"transfers", FIELD_INT, offsetof(PeerLink, transfers), "How many there were"},
+    {"bytes", FIELD_INT, offsetof(PeerLink, bytes), "What they carried"},
+    {"busy_ps", FIELD_INT, offsetof(PeerLink, busy_ps), "How long they took"},
+};
+
 static const StoreSchema *const schemas[] = {
     SCHEMA("captures", Capture, capture_fields, "One row for each capture under the path"),
     SCHEMA("devices", Device, device_fields, "The accelerators"),
@@ -198,6 +211,7 @@ static const StoreSchema *const schemas[] = {
     SCHEMA("kv_cache", CacheSample, cache_fields, "An LLM server's KV cache over time"),
     SCHEMA("hlo_instructions", HloInstructionRow, instruction_fields, "The instructions of compiled XLA programs"),
     SCHEMA("hlo_operands", HloOperandRow, operand_fields, "Which HLO instruction reads which"),
+    SCHEMA("links", PeerLink, link_fields, "What each device exchanged with each peer, where the profiler records it"),
 };
 
 Detail profile_detail_for(const char *table, const char *column)

@@ -12,6 +12,13 @@ Cell store_cell(const Store *store, const Field *field, size_t row, const Intern
         return key == STR_EMPTY ? cell_null() : cell_str(interned(strings, (StrId)key));
     case FIELD_REAL:
         return cell_real(load_f64((const uint8_t *)&key));
+    case FIELD_AMOUNT:
+        return key ? cell_real(load_f64((const uint8_t *)&key)) : cell_null();
+    case FIELD_PERCENT: {
+        float percent;
+        memcpy(&percent, &key, sizeof percent);
+        return key ? cell_real(percent) : cell_null();
+    }
     default:
         return key == NO_VALUE ? cell_null() : cell_int(key);
     }
@@ -19,5 +26,5 @@ Cell store_cell(const Store *store, const Field *field, size_t row, const Intern
 
 const char *field_sql_type(const Field *field)
 {
-    return field->kind == FIELD_TEXT ? SQL_TEXT : field->kind == FIELD_REAL ? SQL_REAL : SQL_INTEGER;
+    return field->kind == FIELD_TEXT ? SQL_TEXT : field_is_real(field->kind) ? SQL_REAL : SQL_INTEGER;
 }

@@ -14,6 +14,8 @@ typedef enum {
     FIELD_REF,      /* uint32_t: a row of another table. */
     FIELD_INT,      /* int64_t */
     FIELD_REAL,     /* double */
+    FIELD_AMOUNT,   /* double; 0 stands for not known. */
+    FIELD_PERCENT,  /* float; likewise. */
     FIELD_TEXT,     /* StrId; the empty string stands for not known. */
     FIELD_START,    /* int64_t: where the row's span of time starts. */
     FIELD_END,      /* int64_t: where it ends, never before its start. */
@@ -41,6 +43,10 @@ typedef struct {
     size_t count;
 } Store;
 
+#define ID_FIELD {"id", FIELD_ID, 0, "The row's number"}
+
+#define SCHEMA(name, Type, fields, about) (&(const StoreSchema){name, about, fields, COUNT_OF(fields), sizeof(Type)})
+
 /* The fields of a row that has `start_ps` and, right after it, `end_ps`. */
 #define SPAN_FIELDS(Type)                                                                         \
     {"start_ps", FIELD_START, offsetof(Type, start_ps), "Picoseconds from the profile's origin"}, \
@@ -56,12 +62,18 @@ static inline int64_t store_key(const Store *store, const Field *field, size_t r
         return (int64_t)row;
     case FIELD_REF:
     case FIELD_TEXT:
+    case FIELD_PERCENT:
         return load_u32(at);
     case FIELD_DURATION:
         return (int64_t)(load_u64(at + 8) - load_u64(at));
     default:
         return (int64_t)load_u64(at);
     }
+}
+
+static inline bool field_is_real(FieldKind kind)
+{
+    return kind == FIELD_REAL || kind == FIELD_AMOUNT || kind == FIELD_PERCENT;
 }
 
 Cell store_cell(const Store *store, const Field *field, size_t row, const Interner *strings);

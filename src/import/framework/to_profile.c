@@ -35,8 +35,9 @@ static uint32_t device_row(Filler *filler, int number)
     for (size_t row = filler->first_device; row < profile->devices.count; row++)
         if (profile->devices.at[row].number == number)
             return (uint32_t)row;
-    return PROFILE_ADD(profile, devices,
-                       (Device){filler->capture_row, word(filler, "Ascend"), word(filler, "Huawei"), number, NO_VALUE});
+    return PROFILE_ADD(
+        profile, devices,
+        (Device){filler->capture_row, word(filler, "Ascend"), word(filler, "Huawei"), number, .cores = NO_VALUE});
 }
 
 static uint32_t add_slice(Filler *filler, uint32_t thread, StrId name, StrId category, Interval time_ns)
@@ -151,6 +152,13 @@ static void describe_capture(Filler *filler)
         row->format = word(filler, framework_is_mindspore(capture) ? "mindspore" : "torch_npu");
     if (capture->settings.rank >= 0)
         row->rank = capture->settings.rank;
+
+    const FrameworkSettings *settings = &capture->settings;
+    if (settings->known)
+        row->settings = word(filler, arena_printf(&filler->scratch, "level%d%s%s%s", settings->level,
+                                                  settings->record_shapes ? ",record_shapes" : "",
+                                                  settings->with_stack ? ",with_stack" : "",
+                                                  settings->profile_memory ? ",profile_memory" : ""));
 }
 
 void framework_fill_profile(const Framework *capture, Detail detail, Profile *profile)

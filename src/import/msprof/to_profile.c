@@ -260,6 +260,41 @@ static void add_collective(Filler *filler, const Collective *collective)
     filler->op_of_work[work] = add_op(filler, op, track, call->connection);
 }
 
+/* A task that sends by RDMA only starts the transfer, so its time says nothing of the link. */
+static void add_links(Filler *filler)
+{
+    const Msprof *capture = filler->capture;
+    Profile *profile = filler->profile;
+    size_t first = profile->links.count;
+    Map rows = {0}, pairs = {0};
+
+    FOR_EACH (task, &capture->collective_tasks) {
+        const Transfer *transfer = collective_task_transfer(capture, task);
+        Str name = msprof_text(capture, transfer->name);
+        bool is_copy = str_is(name, "Memcpy") || str_is(name, "Reduce_Inline");
+        if ((!is_copy && transfer->rdma != RDMA_SEND_PAYLOAD) || transfer->remote_rank == NONE ||
+            transfer->remote_rank == transfer->local_rank)
+            continue;
+
+        uint32_t device = device_row(filler, capture->launches.at[task->launch].device);
+        uint32_t pair =
+            map_number(&pairs, &filler->scratch, key_of_pair(device << 8 | (transfer->link & 255), transfer->group));
+        size_t row = first + map_number(&rows, &filler->scratch, key_of_pair(pair, transfer->remote_rank));
+        if (row == profile->links.count)
+            PROFILE_ADD(profile, links,
+                        (PeerLink){transfer->remote_rank, .device = device,
+                                   word(filler, code_name(hccl_link_names, transfer->link, "")),
+                                   text_of(filler, transfer->group)});
+
+        PeerLink *link = &profile->links.at[row];
+        link->transfers++;
+        link->bytes = MIN(link->bytes, INT64_MAX / 2) + (int64_t)MIN(transfer->bytes, (uint64_t)INT64_MAX / 2);
+        link->busy_ps = is_copy && link->busy_ps != NO_VALUE
+                            ? (int64_t)MIN((double)link->busy_ps + MAX(task->duration_ns, 0) * 1e3, 1e18)
+                            : NO_VALUE;
+    }
+}
+
 /* A framework's steps hold those of the graphs that it runs, so they alone count when there are any. */
 static void add_steps(Filler *filler)
 {
@@ -331,7 +366,7 @@ static void add_capture(Filler *filler)
     FOR_EACH (device, &capture->devices)
         PROFILE_ADD(profile, devices,
                     (Device){filler->capture_row, name, vendor, device->number,
-                             device->cores[UNIT_CUBE] ? device->cores[UNIT_CUBE] : NO_VALUE});
+                             .cores = device->cores[UNIT_CUBE] ? device->cores[UNIT_CUBE] : NO_VALUE});
 }
 
 void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile, uint32_t *op_of_work)
@@ -362,6 +397,7 @@ void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile,
         add_collective(&filler, collective);
 
     add_stored_metrics(&filler);
+    add_links(&filler);
     add_steps(&filler);
     add_memory(&filler);
     arena_free(&filler.scratch);

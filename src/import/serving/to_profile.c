@@ -93,7 +93,7 @@ static uint32_t device_for(Filler *filler, const Source *source, uint16_t number
     if (!*device)
         *device = 1 + PROFILE_ADD(profile, devices,
                                   (Device){filler->row, intern_text(&profile->strings, "Ascend"),
-                                           intern_text(&profile->strings, "Huawei"), number, NO_VALUE});
+                                           intern_text(&profile->strings, "Huawei"), number, .cores = NO_VALUE});
     return *device - 1;
 }
 
@@ -122,7 +122,8 @@ void serving_fill_profile(const Serving *capture, const char *path, Detail detai
         profile, captures,
         (Capture){intern_untrusted(&profile->strings, str_of(path)), intern_text(&profile->strings, "serving"),
                   capture->hosts.count == 1 ? name_of(&filler, capture->hosts.at->name) : STR_EMPTY, NO_VALUE, 0,
-                  profile_time_ps(profile, capture->span_ns.start), profile_time_ps(profile, capture->span_ns.end), 0});
+                  profile_time_ps(profile, capture->span_ns.start), profile_time_ps(profile, capture->span_ns.end),
+                  .clock_offset_ps = 0});
     add_requests(&filler);
     add_batches_and_cache(&filler);
 

@@ -130,9 +130,20 @@ static void describe_instruction(Filler *filler, Op *op, Str kernel, const XStat
             filler_keep(filler, str_of(arena_printf(&filler->scratch, "%.*s:%d", STR_ARGS(source.file), source.line)));
 }
 
+static float occupancy_of(const XStats *site)
+{
+    Str details = stat_text(site, STAT_KERNEL_DETAILS);
+    const char *found = str_find(details, "occ_pct:");
+    Str rest = str_skip(details, found ? (size_t)(found - details.at) + strlen("occ_pct:") : details.len);
+    double percent;
+    return str_to_double(str_trim(str_split(&rest, ' ')), &percent) && percent > 0 && percent <= 100 ? (float)percent
+                                                                                                     : 0;
+}
+
 static void describe_on_gpu(Filler *filler, Op *op, const XKind *kind, const XStats *site)
 {
     op->kind = kind_of_kernel(kind->name, site);
+    op->occupancy = occupancy_of(site);
     Kind of_kernel = op->kind;
     name_after_framework_op(filler, op, stat_text(site, STAT_TF_OP));
     if (stat_has(site, STAT_HLO_OP))

@@ -51,7 +51,7 @@ uint32_t filler_processor(Filler *filler, uint64_t number)
     if (!*row)
         *row = 1 + PROFILE_ADD(filler->profile, devices,
                                (Device){filler->capture, filler_keep(filler, str_of("CPU")), STR_EMPTY, (int64_t)number,
-                                        NO_VALUE});
+                                        .cores = NO_VALUE});
     return *row - 1;
 }
 
@@ -75,6 +75,8 @@ static uint32_t add_device(Filler *filler, const XPlane *plane)
     Device device = {filler->capture, filler_keep(filler, name.len ? name : str_of("TPU")), .number = plane->ordinal,
                      .cores = facts.cores ? (int64_t)facts.cores : NO_VALUE};
     device.vendor = filler_keep(filler, facts.vendor);
+    device.peak_flops = facts.limits.teraflops * 1e12;
+    device.peak_bytes_per_s = facts.limits.gigabytes[BANDWIDTH_HBM] * 1e9;
     return PROFILE_ADD(filler->profile, devices, device);
 }
 
@@ -247,8 +249,13 @@ static void fill_memory(Filler *filler)
         event.change_bytes = record->is_release ? (int64_t)time_between(record->block_bytes, 0) : record->block_bytes;
         event.allocated_bytes = record->state.allocated_bytes;
         event.reserved_bytes = allocator_in_use(&record->state);
-        if (event.device != NO_ROW)
-            PROFILE_ADD(filler->profile, memory, event);
+        if (event.device == NO_ROW)
+            continue;
+
+        double *capacity = &filler->profile->devices.at[event.device].memory_bytes;
+        if (filler->has_accelerator && record->state.free_bytes > 0)
+            *capacity = MAX(*capacity, (double)allocator_capacity(&record->state));
+        PROFILE_ADD(filler->profile, memory, event);
     }
 }
 
