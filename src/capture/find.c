@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "capture/chrome_layout.h"
 #include "capture/framework_layout.h"
 #include "capture/serving_layout.h"
 #include "capture/xplane_layout.h"
@@ -26,6 +27,7 @@ typedef struct {
     Map visited; /* Links can lead to a folder twice, or in a circle. */
     const char *hint;
     PathList serving;
+    FoundCaptures exported_traces; /* They count only where there is nothing else. */
 } Search;
 
 static bool is_new_folder(Search *search, const char *path)
@@ -67,12 +69,22 @@ static bool holds_results(const PathList *names)
     return false;
 }
 
-static void add_xplanes(Search *search, const char *folder, const PathList *names, const char *relative_path)
+static void add_files(Search *search, const char *folder, const PathList *names, const char *relative_path)
 {
     PathList files = {0};
     xplane_collect(search->arena, folder, names, &files);
     FOR_EACH (file, &files)
         add(search, CAPTURE_XPLANE, *file, path_join(search->arena, relative_path, path_name(*file)));
+
+    PathList candidates = {0};
+    chrome_collect(search->arena, folder, names, &files, &candidates);
+    FOR_EACH (file, &candidates) {
+        ChromeOrigin origin = chrome_recognise(*file);
+        if (origin)
+            *VEC_ADD(search->arena, origin == CHROME_RECORDED ? search->found : &search->exported_traces) =
+                (FoundCapture){CAPTURE_CHROME, *file,
+                               .relative_path = path_join(search->arena, relative_path, path_name(*file))};
+    }
 }
 
 static bool search_folder(Search *search, const char *folder, const char *relative_path, int depth, Error *err)
@@ -88,7 +100,7 @@ static bool search_folder(Search *search, const char *folder, const char *relati
             return add(search, kinds[i].kind, folder, relative_path);
 
     size_t count_before = search->found->count;
-    add_xplanes(search, folder, &names, relative_path);
+    add_files(search, folder, &names, relative_path);
     FOR_EACH (name, &names) {
         const char *child = path_join(search->arena, folder, *name);
         search->hint = search->hint ? search->hint : hint_for(*name);
@@ -149,12 +161,16 @@ bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *
 
     if (file.exists)
         add(&search, CAPTURE_RESULTS, path, "");
+    else if (!is_folder && !found->count && chrome_recognise(path))
+        add(&search, CAPTURE_CHROME, path, "");
     drop_stray_results(found);
     if (search.serving.count)
         put_serving_first(&search, path);
+    if (!found->count)
+        *found = search.exported_traces;
 
     const char *expected = "expected a PROF_*, *_ascend_pt or *_ascend_ms folder, its results, ms_service_*.db, "
-                           "*.xplane.pb, or a parent of some";
+                           "*.xplane.pb, a Chrome trace, or a parent of some";
     return found->count ||
            error_set(err, STATUS_PATH, "%s: no capture found: %s", path, search.hint ? search.hint : expected);
 }

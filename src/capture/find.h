@@ -11,6 +11,7 @@ typedef enum {
     CAPTURE_RESULTS, /* An output folder, or one file of it, apart from its capture. */
     CAPTURE_SERVING, /* All the serving profiler's databases under the path, as one. */
     CAPTURE_XPLANE,  /* One host's file. */
+    CAPTURE_CHROME,  /* One trace file. */
     CAPTURE_KIND_COUNT,
 } CaptureKind;
 

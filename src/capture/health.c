@@ -8,6 +8,7 @@
 #include "capture/xplane_file.h"
 #include "codec/input.h"
 #include "codec/json_read.h"
+#include "codec/trace_read.h"
 
 /* `scratch` is for one capture's listings, which are dropped once it is judged. */
 typedef struct {
@@ -278,6 +279,14 @@ static void note_of_file(Checker *checker, FindingKind kind, Str detail)
     VEC_LAST(&health->findings)->detail = arena_copy(&health->arena, detail);
 }
 
+static void note_refusal(Checker *checker, const Error *err)
+{
+    Str cause = str_of(err->message);
+    if (str_cut_prefix(&cause, checker->health->path))
+        str_cut_prefix(&cause, ": ");
+    note_of_file(checker, FINDING_NO_PLANES, cause);
+}
+
 /* Analyses read it as it is, so it is never unparsed. */
 static void check_xplane(Checker *checker)
 {
@@ -285,10 +294,7 @@ static void check_xplane(Checker *checker)
     Error err;
     checker->health->is_xplane = true;
     if (!xplane_file_open(&file, checker->health->path, &err)) {
-        Str cause = str_of(err.message);
-        if (str_cut_prefix(&cause, checker->health->path))
-            str_cut_prefix(&cause, ": ");
-        note_of_file(checker, FINDING_NO_PLANES, cause);
+        note_refusal(checker, &err);
     } else if (file.cut) {
         note_of_file(checker, FINDING_CUT_PLANE, str_of(file.cut));
     }
@@ -301,6 +307,29 @@ static void check_xplane(Checker *checker)
     xplane_file_close(&file);
 }
 
+/* Nothing but reading it through shows whether JSON is whole. */
+static void check_chrome(Checker *checker)
+{
+    Health *health = checker->health;
+    TraceLog log;
+    Error err;
+    const char *damage;
+    health->is_chrome = true;
+    trace_log_init(&log, NULL);
+
+    if (!trace_log_read(&log, health->path, &damage, &err))
+        note_refusal(checker, &err);
+    else if (!log.timed_count)
+        note_of_file(checker, FINDING_NO_PLANES, str_of(damage ? damage : "the trace holds no events"));
+    else if (damage)
+        note_of_file(checker, FINDING_CUT_PLANE, str_of(damage));
+
+    const Json *job = json_get(log.members, "distributedInfo");
+    health->rank = json_integer(json_get(job, "rank"), -1);
+    health->world_size = MIN(json_integer(json_get(job, "world_size"), -1), INT32_MAX);
+    trace_log_free(&log);
+}
+
 typedef struct {
     const FoundCaptures *found;
     Health *healths;
@@ -310,7 +339,7 @@ static void check_one(void *context, size_t index)
 {
     static void (*const rules[CAPTURE_KIND_COUNT])(Checker *) = {
         [CAPTURE_MSPROF] = check_msprof,   [CAPTURE_FRAMEWORK] = check_framework, [CAPTURE_RESULTS] = check_results,
-        [CAPTURE_SERVING] = check_serving, [CAPTURE_XPLANE] = check_xplane,
+        [CAPTURE_SERVING] = check_serving, [CAPTURE_XPLANE] = check_xplane, [CAPTURE_CHROME] = check_chrome,
     };
     const Job *job = context;
     Checker checker = {.health = &job->healths[index], .found = &job->found->at[index]};

@@ -1,5 +1,5 @@
 /* health.h: whether a capture stopped, is parsed and is whole. It reads only names, sizes, settings and the ends of
- * files, so its cost does not grow with a capture's size. */
+ * files, so its cost does not grow with a capture's size. Only a Chrome trace is read through. */
 #pragma once
 
 #include "capture/find.h"
@@ -42,7 +42,7 @@ typedef struct {
     Arena arena;
     const char *path;
     HealthStatus status;
-    bool is_framework, is_serving, is_xplane, has_raw_data;
+    bool is_framework, is_serving, is_xplane, is_chrome, has_raw_data;
     FrameworkKind framework;
     FrameworkSettings settings;
     int64_t rank, world_size; /* Or -1. */

@@ -62,11 +62,12 @@ static void describe_type(Writer *writer)
                                  SAY("framework profiler (MindSpore)", "框架 profiler（MindSpore）")};
     bool seen[COUNT_OF(names)] = {false};
     PathList kinds = {0};
-    size_t hosts = 0;
+    size_t hosts = 0, traces = 0;
 
     FOR_EACH (health, writer->healths) {
         hosts += health->is_xplane;
-        if (health->is_xplane)
+        traces += health->is_chrome;
+        if (health->is_xplane || health->is_chrome)
             continue;
         if (health->is_serving) {
             add_line(writer, LINE_TYPE,
@@ -87,6 +88,11 @@ static void describe_type(Writer *writer)
         add_line(writer, LINE_TYPE,
                  hosts == 1 ? SAY("XPlane, one host", "XPlane，单机")
                             : arena_printf(writer->arena, SAY("XPlane, %zu hosts", "XPlane，多机（%zu 台）"), hosts));
+
+    if (traces)
+        add_line(writer, LINE_TYPE,
+                 traces == 1 ? SAY("Chrome trace, one file", "Chrome trace，单个文件")
+                             : arena_printf(writer->arena, SAY("Chrome trace, %zu files", "Chrome trace，%zu 个文件"), traces));
 
     size_t cards = writer->report->card_count;
     const char *count =
@@ -177,7 +183,7 @@ static void describe_findings(Writer *writer)
             StrId id = intern_text(&texts, finding_text(finding, language, writer->arena));
             if (id > groups.count)
                 *VEC_ADD(writer->arena, &groups) = (__typeof__(*groups.at)){.kind = finding->kind, .text = id};
-            if (!health->is_xplane) /* Its findings name it. */
+            if (!health->is_xplane && !health->is_chrome) /* Its findings name it. */
                 *VEC_ADD(writer->arena, &groups.at[id - 1].names) = name_of(writer, health);
         }
     }

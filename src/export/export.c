@@ -28,11 +28,11 @@ static bool choose_exporter(FoundCapture *capture, const ExportOptions *options,
         return true;
     }
 
-    if (capture->kind == CAPTURE_XPLANE)
+    if (capture->kind == CAPTURE_XPLANE || capture->kind == CAPTURE_CHROME)
         return error_set(err, STATUS_INVALID,
-                         "%s: an XPlane profile needs no export; `anyprof report`, `anyprof sql` and "
+                         "%s: %s needs no export; `anyprof report`, `anyprof sql` and "
                          "`anyprof serve` read it as it is",
-                         capture->path);
+                         capture->path, capture->kind == CAPTURE_XPLANE ? "an XPlane profile" : "a Chrome trace");
 
     FrameworkLayout framework = {0};
     if (capture->kind == CAPTURE_FRAMEWORK && !framework_list(arena, capture->path, &framework, err))
@@ -107,7 +107,7 @@ static bool export_others(Exporting *exporting, const char *path, FoundCaptures 
         return error_set(err, STATUS_PATH, "%s: holds a serving capture and no PROF_* folder; `anyprof parse` reads it",
                          path);
 
-    VEC_KEEP_IF(&found, capture, capture->kind != CAPTURE_XPLANE);
+    VEC_KEEP_IF(&found, capture, capture->kind != CAPTURE_XPLANE && capture->kind != CAPTURE_CHROME);
     found.count = MAX(found.count, 1);
     return for_each_found(path, &found, export_capture, exporting, notices, err);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/progress.h"
+#include "import/chrome/chrome.h"
 #include "import/framework/framework.h"
 #include "import/serving/serving.h"
 #include "import/xplane/to_profile.h"
@@ -44,6 +45,25 @@ static bool finish(Framework *capture, bool ok, const char *path, const LoadOpti
 
     framework_free(capture);
     return ok;
+}
+
+static bool import_traces(const char *path, const PathList *files, const LoadOptions *options, Profile *profile,
+                          Notices *notices, Error *err)
+{
+    ChromeTrace trace;
+    bool ok = chrome_read(&trace, path, files, notices, err) && check_near(path, trace.start_ns, profile, err);
+    if (ok)
+        chrome_fill_profile(&trace, options->detail, profile);
+
+    chrome_free(&trace);
+    return ok;
+}
+
+static bool import_chrome(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
+                          Error *err)
+{
+    const char *path = found->path;
+    return import_traces(path, &(PathList){&path, 1, 1}, options, profile, notices, err);
 }
 
 static bool import_results(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
@@ -144,7 +164,7 @@ static bool import_xplane(const FoundCapture *found, const LoadOptions *options,
 
 static Importer *const importers[CAPTURE_KIND_COUNT] = {
     [CAPTURE_MSPROF] = import_msprof,   [CAPTURE_FRAMEWORK] = import_framework, [CAPTURE_RESULTS] = import_results,
-    [CAPTURE_SERVING] = import_serving, [CAPTURE_XPLANE] = import_xplane,
+    [CAPTURE_SERVING] = import_serving, [CAPTURE_XPLANE] = import_xplane, [CAPTURE_CHROME] = import_chrome,
 };
 
 bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,

@@ -6,7 +6,7 @@
 static const Field capture_fields[] = {
     ID_FIELD,
     {"path", FIELD_TEXT, offsetof(Capture, path), "Where it was read from"},
-    {"format", FIELD_TEXT, offsetof(Capture, format), "msprof, torch_npu, mindspore, serving or xplane"},
+    {"format", FIELD_TEXT, offsetof(Capture, format), "msprof, torch_npu, mindspore, serving, xplane, pytorch, xla_trace, ascend_timeline or chrome"},
     {"host", FIELD_TEXT, offsetof(Capture, host), "The host's name"},
     {"rank", FIELD_INT, offsetof(Capture, rank), "Its rank in a distributed job"},
     {"partial", FIELD_INT, offsetof(Capture, partial), "1 when part of it was damaged or missing, else 0"},

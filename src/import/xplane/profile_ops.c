@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "import/xplane/filler.h"
 #include "import/xplane/host_stats.h"
+#include "import/xplane/op_kinds.h"
 
 enum { EVENTS_PER_TASK = 1 << 15 };
 
@@ -23,43 +24,12 @@ typedef struct {
 
 /* ---- What an operator is ---- */
 
-static bool starts_with_any(Str text, const char *const *prefixes)
-{
-    while (*prefixes && !str_starts_with(text, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
-
-static Kind kind_of_category(Str category)
-{
-    static const char *const collectives[] = {"all-", "reduce-scatter", "collective-", "ragged-all-to-all",
-                                              "send", "recv",           NULL};
-    static const char *const transfers[] = {"copy-start", "copy-done", "host send", "host recv", "async-", NULL};
-    if (category_holds_other_ops(category))
-        return KIND_CONTROL;
-    if (starts_with_any(category, collectives))
-        return KIND_COMMUNICATION;
-    return starts_with_any(category, transfers) || category_is_feed(category) ? KIND_TRANSFER : KIND_COMPUTE;
-}
-
-static Kind kind_of_kernel(Str name, const XStats *site)
-{
-    static const char *const copies[] = {"Memcpy", "Memset", "__amd_rocclr_copy", "__amd_rocclr_fill", NULL};
-    if (stat_has(site, STAT_COPY_DETAILS) || starts_with_any(name, copies))
-        return KIND_TRANSFER;
-    bool is_collective = activity_of_kernel(name, str_of("")) == ACTIVITY_COLLECTIVES ||
-                         str_starts_with(name, "rccl") || str_starts_with(name, "msccl");
-    return is_collective ? KIND_COMMUNICATION : KIND_COMPUTE;
-}
-
-/* Takes the type and the scope from text such as "layer_2/mlp/dot_general:". */
 static void name_after_framework_op(Filler *filler, Op *op, Str text)
 {
-    FrameworkOp named = framework_op_of(text);
-    bool is_bare = str_ends_with(text, ":") && !str_find(text, "/"); /* Such as the name of a parameter. */
-    if (named.type.len && named.name.len && !is_bare) {
-        op->type = filler_keep(filler, named.type);
-        op->scope = filler_keep(filler, str_before_last(named.name, '/'));
+    FrameworkPlace place = framework_place_of(text);
+    if (place.type.len) {
+        op->type = filler_keep(filler, place.type);
+        op->scope = filler_keep(filler, place.scope);
     }
 }
 
@@ -142,7 +112,7 @@ static float occupancy_of(const XStats *site)
 
 static void describe_on_gpu(Filler *filler, Op *op, const XKind *kind, const XStats *site)
 {
-    op->kind = kind_of_kernel(kind->name, site);
+    op->kind = stat_has(site, STAT_COPY_DETAILS) ? KIND_TRANSFER : kind_of_kernel(kind->name);
     op->occupancy = occupancy_of(site);
     Kind of_kernel = op->kind;
     name_after_framework_op(filler, op, stat_text(site, STAT_TF_OP));
