@@ -3,18 +3,16 @@
 import json
 import shutil
 import sqlite3
-import subprocess
-import time
-import urllib.request
 from contextlib import closing, contextmanager
 from importlib.metadata import distribution
 
 import pytest
-import websocket
 
 from scenarios import SCENARIOS
 from support import outputs
+from support.browser import browser_page
 from support.program import ROOT, export, generate
+from support.server import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -33,42 +31,18 @@ def test_a_database_past_the_lock_page(corpus, tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def eventually(attempt):
-    for _ in range(300):
-        if result := attempt():
-            return result
-        time.sleep(0.1)
-    pytest.fail("the browser did not get there")
-
-
 @contextmanager
 def tracing_page(profile):
     """Gives a function that evaluates JavaScript in the viewer of chrome://tracing. Debian's Chromium leaves that page
-    out, so this is the copy in PyTorch's TensorBoard plug-in. The browser can resolve no host."""
+    out, so this is the copy in PyTorch's TensorBoard plug-in."""
     page_source = distribution("torch-tb-profiler").locate_file("torch_tb_profiler/static/trace_viewer_full.html")
     polyfill = ROOT / "build" / "node_modules" / "webcomponents.js" / "webcomponents.min.js"
     viewer = profile.with_name("viewer.html")
     viewer.write_text(f'<!DOCTYPE html><script src="{polyfill.as_uri()}"></script>' + page_source.read_text())
 
-    flags = "--headless --no-sandbox --disable-gpu --remote-debugging-port=0 --no-proxy-server --no-first-run"
-    flags += " --disable-background-networking --disable-component-update --disable-sync --disable-quic"
-    command = ["chromium", *flags.split(), "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={profile}"]
-    browser = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-
-    def evaluate(expression):
-        page.send(json.dumps({"id": 1, "method": "Runtime.evaluate", "params": {"expression": expression}}))
-        return json.loads(page.recv()).get("result", {}).get("result", {}).get("value")
-
-    try:
-        announcement = profile / "DevToolsActivePort"
-        port = eventually(lambda: announcement.exists() and announcement.read_text().split())[0]
-        request = urllib.request.Request(f"http://127.0.0.1:{port}/json/new?{viewer.as_uri()}", method="PUT")
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
-            page = websocket.create_connection(json.load(reply)["webSocketDebuggerUrl"], suppress_origin=True)
-        yield evaluate
-    finally:
-        browser.terminate()
-        browser.wait()
+    with browser_page(profile) as page:
+        page.call("Page.navigate", url=viewer.as_uri())
+        yield page.evaluate
 
 
 @pytest.mark.parametrize("name", ["eager-level1", "collectives-level1", "graph-910b"])

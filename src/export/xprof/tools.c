@@ -5,7 +5,8 @@
 #include "codec/url.h"
 
 #define FLUSHED_SIZE (4 * MIB)
-enum { CHUNKS_AT_ONCE = 24 };
+#define ROUND_SIZE (8 * MIB)
+enum { FEWEST_IN_ROUND = 2, MOST_IN_ROUND = 64 };
 
 static const ToolRow tools[] = {
     {"overview_page", overview_page_tool, TOOL_TABLES | TOOL_ONLY_JOINED},
@@ -97,26 +98,31 @@ typedef struct {
     Buffer *body;
     ChunkWriter *write;
     const void *source;
-    size_t first;
+    size_t first, largest;
 } ChunkRound;
 
 static void add_chunk(void *context, size_t index, Buffer *scratch, Turn *turn)
 {
-    const ChunkRound *round = context;
+    ChunkRound *round = context;
     round->write(round->source, round->first + index, scratch);
     turn_begin(turn);
     buffer_str(round->body, buffer_view(scratch));
+    round->largest = MAX(round->largest, scratch->len);
     turn_end(turn);
 }
 
-/* In rounds, so that a slow client holds up only the thread of its own request. */
+/* In rounds, so that a slow client holds up only the thread of its own request. Long names make large chunks, so the
+ * size of one round's sets the number in the next. */
 bool reply_with_chunks(ToolCall *call, size_t count, ChunkWriter *write, const void *source)
 {
-    for (size_t first = 0; first < count; first += CHUNKS_AT_ONCE) {
-        ChunkRound round = {&call->body, write, source, first};
-        ordered_for(MIN(count - first, (size_t)CHUNKS_AT_ONCE), add_chunk, &round);
+    for (size_t first = 0, at_once = FEWEST_IN_ROUND; first < count;) {
+        ChunkRound round = {&call->body, write, source, first, 1};
+        ordered_for(MIN(count - first, at_once), add_chunk, &round);
         if (!reply_flush(call))
             return false;
+
+        first += at_once;
+        at_once = MAX(MIN(ROUND_SIZE / round.largest, MIN(2 * at_once, MOST_IN_ROUND)), FEWEST_IN_ROUND);
     }
     return true;
 }
