@@ -209,33 +209,61 @@ static size_t count_ended(const Rows *rows, const uint32_t *lane, size_t count, 
     return low + ended;
 }
 
-ShownRows timeline_window(const TimelineIndex *index, uint32_t track, Interval window, int64_t step_ps, Arena *arena)
+typedef struct {
+    Rows rows;
+    Interval window;
+    Thinning thinning;
+    Arena *arena;
+    ShownRows shown;
+    size_t above, end_above; /* What is shown of the lane before, from the first that may still hold a slice. */
+} Scan;
+
+static bool is_below_long_one(Scan *scan, Interval span)
+{
+    for (; scan->above < scan->end_above; scan->above++) {
+        Interval above = span_of(&scan->rows, scan->shown.at[scan->above].row);
+        if (above.end >= span.start && above.end - above.start > scan->thinning.step_ps)
+            return above.start <= span.end;
+    }
+    return false;
+}
+
+static void scan_lane(Scan *scan, uint32_t lane, const uint32_t *at, const uint32_t *end)
+{
+    const Rows rows = scan->rows;
+    int64_t step_ps = scan->thinning.step_ps;
+    bool drops_hidden = lane && step_ps && scan->thinning.drops_hidden;
+    at += count_ended(&rows, at, (size_t)(end - at), MAX(scan->window.start, INT64_MIN + 1) - 1, (size_t)(end - at));
+
+    for (size_t skipped = 0; at < end && span_of(&rows, *at).start <= scan->window.end; at += skipped) {
+        Interval span = span_of(&rows, *at++);
+        if (!drops_hidden || span.end - span.start > step_ps || is_below_long_one(scan, span))
+            *VEC_ADD(scan->arena, &scan->shown) = (Shown){span.start, at[-1], lane};
+        if (step_ps)
+            skipped = count_ended(&rows, at, (size_t)(end - at), MIN(span.end, INT64_MAX - step_ps) + step_ps, skipped);
+    }
+}
+
+ShownRows timeline_window(const TimelineIndex *index, uint32_t track, Interval window, Thinning thinning, Arena *arena)
 {
     const TrackLanes *lanes = &index->tracks[track];
-    const Rows rows = rows_of_track(index->profile, track);
-    ShownRows shown = {0};
-
+    Scan scan = {rows_of_track(index->profile, track), window, thinning, .arena = arena};
     for (uint32_t lane = 0; lane < lanes->lane_count; lane++) {
-        const uint32_t *at = lanes->rows + lanes->lane_starts[lane], *end = lanes->rows + lanes->lane_starts[lane + 1];
-        at += count_ended(&rows, at, (size_t)(end - at), MAX(window.start, INT64_MIN + 1) - 1, (size_t)(end - at));
-
-        for (size_t skipped = 0; at < end && span_of(&rows, *at).start <= window.end; at += skipped) {
-            Interval span = span_of(&rows, *at);
-            *VEC_ADD(arena, &shown) = (Shown){span.start, *at++, lane};
-            if (step_ps)
-                skipped =
-                    count_ended(&rows, at, (size_t)(end - at), MIN(span.end, INT64_MAX - step_ps) + step_ps, skipped);
-        }
+        size_t first = scan.shown.count;
+        scan_lane(&scan, lane, lanes->rows + lanes->lane_starts[lane], lanes->rows + lanes->lane_starts[lane + 1]);
+        scan.above = first;
+        scan.end_above = scan.shown.count;
     }
-    VEC_SORT_BY(&shown, start_ps);
-    return shown;
+
+    VEC_SORT_BY(&scan.shown, start_ps);
+    return scan.shown;
 }
 
 ShownRows timeline_search(const TimelineIndex *index, uint32_t track, const bool *passes, Arena *arena)
 {
     const Profile *profile = index->profile;
     if (profile->tracks.at[track].kind == KIND_COUNTER)
-        return passes[profile->tracks.at[track].name] ? timeline_window(index, track, index->span, 0, arena)
+        return passes[profile->tracks.at[track].name] ? timeline_window(index, track, index->span, (Thinning){0}, arena)
                                                       : (ShownRows){0};
 
     const TrackLanes *lanes = &index->tracks[track];

@@ -33,10 +33,16 @@ typedef struct {
 
 typedef VEC(Shown) ShownRows;
 
-/* The rows of a track that touch the window, by start and outermost first. A row is left out only if it ends within
- * `step_ps` of one that is shown in its lane: so every longer one appears, and no busy stretch looks empty. With a step
- * of 0 none is left out. */
-ShownRows timeline_window(const TimelineIndex *index, uint32_t track, Interval window, int64_t step_ps, Arena *arena);
+/* All zeros leaves nothing out. */
+typedef struct {
+    /* A row is left out if it ends within this time of one that is kept in its lane. So every longer one appears, and
+     * no busy stretch looks empty. */
+    int64_t step_ps;
+    bool drops_hidden; /* A short slice is also left out where the one above it is short too. */
+} Thinning;
+
+/* The rows of a track that touch the window, by start and outermost first. */
+ShownRows timeline_window(const TimelineIndex *index, uint32_t track, Interval window, Thinning thinning, Arena *arena);
 
 /* The same for the rows whose name passes. `passes` has a flag for each of the profile's strings. */
 ShownRows timeline_search(const TimelineIndex *index, uint32_t track, const bool *passes, Arena *arena);

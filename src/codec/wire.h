@@ -28,6 +28,16 @@ ALWAYS_INLINE Wire wire_over(Str message)
     return (Wire){at, message.len ? at + message.len : at, false};
 }
 
+/* Joins the low seven bits of each byte. */
+ALWAYS_INLINE uint64_t wire_septets(uint64_t word)
+{
+    word = (word & UINT64_C(0x007F007F007F007F)) | (word & UINT64_C(0x7F007F007F007F00)) >> 1;
+    word = (word & UINT64_C(0x00003FFF00003FFF)) | (word & UINT64_C(0x3FFF00003FFF0000)) >> 2;
+    return (word & UINT64_C(0x0FFFFFFF)) | (word >> 32) << 28;
+}
+
+#define WIRE_MORE_BITS UINT64_C(0x8080808080808080)
+
 /* Returns the end of the varint, or NULL when it is cut short or too long. */
 ALWAYS_INLINE const uint8_t *wire_varint(const uint8_t *at, const uint8_t *end, uint64_t *value)
 {
@@ -45,6 +55,17 @@ ALWAYS_INLINE const uint8_t *wire_varint(const uint8_t *at, const uint8_t *end, 
         }
     }
     return NULL;
+}
+
+/* The same, and faster for numbers that are mostly long, such as times. */
+ALWAYS_INLINE const uint8_t *wire_long_varint(const uint8_t *at, const uint8_t *end, uint64_t *value)
+{
+    uint64_t word = end - at >= 8 ? load_u64(at) : WIRE_MORE_BITS, last = ~word & WIRE_MORE_BITS;
+    if (!last)
+        return wire_varint(at, end, value);
+
+    *value = wire_septets(word & (last ^ (last - 1)));
+    return at + __builtin_ctzll(last) / 8 + 1;
 }
 
 /* Reads the rest of a field that is neither a varint nor bytes. Returns its end, or NULL. */

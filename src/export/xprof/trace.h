@@ -65,6 +65,12 @@ static inline bool pick_is_counter(const TracePick *pick)
     return pick->host->trace->profile.tracks.at[pick->track].kind == KIND_COUNTER;
 }
 
+/* A smaller timeline is never thinned. */
+static inline bool trace_is_large(const HostTrace *trace)
+{
+    return trace->profile.slices.count + trace->profile.counters.count >= 500000;
+}
+
 /* As the file counts. */
 static inline uint64_t trace_time(const HostTrace *trace, int64_t time_ps)
 {
@@ -80,6 +86,9 @@ static inline uint64_t trace_flow_id(const TraceHost *host, const XFlowEnd *end)
 
 /* Empty for the two that have none. */
 const char *trace_context_name(unsigned context);
+
+/* Tells a slice from others of its host that agree in name, start and length. `place` is among the pick's rows. */
+uint64_t trace_unique_id(const TracePick *pick, size_t place);
 
 /* Of all hosts, as their files count. */
 void trace_full_span(const TraceView *view, uint64_t *start_ps, uint64_t *end_ps);

@@ -197,6 +197,9 @@ void trace_arguments(const TraceHost *host, uint32_t slice, Arena *arena, XArgum
 const XFlowEnd *trace_flow_end(const HostTrace *trace, uint32_t slice)
 {
     const XFlowEnd *ends = trace->shown.flow_ends.at;
+    if (trace->shown.origins.count && !trace->shown.origins.at[slice].has_flow)
+        return NULL;
+
     size_t after;
     PARTITION_POINT(after, trace->shown.flow_ends.count, i, ends[i].slice <= slice);
     return after && ends[after - 1].slice == slice ? &ends[after - 1] : NULL;

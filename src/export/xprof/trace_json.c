@@ -21,9 +21,18 @@ static void put_digits(Buffer *out, double value, int digits)
     buffer_char(out, ',');
 }
 
-static void put_microseconds(Buffer *out, uint64_t picoseconds)
+/* XProf prints 17 digits. A large timeline gets the exact decimal, which is shorter and reads back the same. */
+ALWAYS_INLINE void put_microseconds(Buffer *out, const HostTrace *trace, uint64_t picoseconds)
 {
-    put_digits(out, (double)picoseconds / 1e6, 17);
+    if (!trace_is_large(trace)) {
+        put_digits(out, (double)picoseconds / 1e6, 17);
+        return;
+    }
+
+    uint32_t rest = three_digits[picoseconds % 1000];
+    char *at = put_thousandths(buffer_room(out, NUMBER_ROOM), (int64_t)(picoseconds / 1000), rest >> 24 ? 3 : 0);
+    memcpy(at, &rest, sizeof rest);
+    json_end_value(out, at + (rest >> 24));
 }
 
 static void put_real(Buffer *out, Str key, double value)
@@ -70,14 +79,15 @@ static void put_argument(Buffer *out, const XArgument *argument)
         buffer_printf(out, "%s%s%llu%s,", quote, sign, (unsigned long long)size, quote);
 }
 
-static void put_arguments(const Writer *writer, const TracePick *pick, uint32_t row, Buffer *out)
+static void put_arguments(const Writer *writer, const TracePick *pick, size_t place, Buffer *out)
 {
+    uint32_t row = pick->rows.at[place].row;
     const Slice *slice = &pick->host->trace->profile.slices.at[row];
     json_open(json_key(out, "args"), '{');
     if (slice->group)
         json_int(json_key(out, "group_id"), (int32_t)(slice->group - 1));
     if (!writer->frames) {
-        json_uint(json_key(out, "uid"), row);
+        json_uint(json_key(out, "uid"), trace_unique_id(pick, place));
         json_close(out, '}');
         return;
     }
@@ -103,7 +113,7 @@ static void begin_event(const TracePick *pick, bool is_on_thread, Str name, uint
     if (is_on_thread)
         json_uint(json_key(out, "tid"), pick->tid);
     json_string(json_key(out, "name"), name);
-    put_microseconds(json_key(out, "ts"), time_ps);
+    put_microseconds(json_key(out, "ts"), pick->host->trace, time_ps);
 }
 
 static void begin_async(const TracePick *pick, const Slice *slice, const XFlowEnd *flow, int64_t time_ps,
@@ -116,11 +126,11 @@ static void begin_async(const TracePick *pick, const Slice *slice, const XFlowEn
     json_string(json_key(out, "ph"), str_of(phase));
 }
 
-static void put_async(const Writer *writer, const TracePick *pick, uint32_t row, const XFlowEnd *flow, Buffer *out)
+static void put_async(const Writer *writer, const TracePick *pick, size_t place, const XFlowEnd *flow, Buffer *out)
 {
-    const Slice *slice = &pick->host->trace->profile.slices.at[row];
+    const Slice *slice = &pick->host->trace->profile.slices.at[pick->rows.at[place].row];
     begin_async(pick, slice, flow, slice->start_ps, flow->direction == FLOW_IN ? "e" : "b", out);
-    put_arguments(writer, pick, row, out);
+    put_arguments(writer, pick, place, out);
     json_close(out, '}');
     if (flow->direction != FLOW_THROUGH)
         return;
@@ -131,28 +141,31 @@ static void put_async(const Writer *writer, const TracePick *pick, uint32_t row,
     json_close(out, '}');
 }
 
-static void put_slice(const Writer *writer, const TracePick *pick, uint32_t row, Buffer *out)
+static void put_slice(const Writer *writer, const TracePick *pick, size_t place, Buffer *out)
 {
+    uint32_t row = pick->rows.at[place].row;
     const HostTrace *trace = pick->host->trace;
     const Slice *slice = &trace->profile.slices.at[row];
     const XFlowEnd *flow = trace_flow_end(trace, row);
     if (flow && flow->is_async) {
-        put_async(writer, pick, row, flow, out);
+        put_async(writer, pick, place, flow, out);
         return;
     }
 
     begin_event(pick, true, profile_text(&trace->profile, slice->name), trace_time(trace, slice->start_ps), out);
-    put_microseconds(json_key(out, "dur"), MAX(time_between(slice->start_ps, slice->end_ps), 1));
+    put_microseconds(json_key(out, "dur"), trace, MAX(time_between(slice->start_ps, slice->end_ps), 1));
     if (flow) {
         json_uint(json_key(out, "bind_id"), trace_flow_id(pick->host, flow));
         if (*trace_context_name(flow->context))
             json_string(json_key(out, "cat"), str_of(trace_context_name(flow->context)));
-        buffer_text(out, flow->direction & FLOW_IN ? "\"flow_in\":true," : "");
-        buffer_text(out, flow->direction & FLOW_OUT ? "\"flow_out\":true," : "");
+        if (flow->direction & FLOW_IN)
+            buffer_text(out, "\"flow_in\":true,");
+        if (flow->direction & FLOW_OUT)
+            buffer_text(out, "\"flow_out\":true,");
     }
 
     buffer_text(out, "\"ph\":\"X\",");
-    put_arguments(writer, pick, row, out);
+    put_arguments(writer, pick, place, out);
     json_close(out, '}');
 }
 
@@ -174,7 +187,7 @@ static void put_samples(const TraceChunk *chunk, Buffer *out)
     for (size_t i = chunk->first; i < chunk->end; i++) {
         const CounterSample *sample = &trace->profile.counters.at[pick->rows.at[i].row];
         json_open(out, '[');
-        put_microseconds(out, trace_time(trace, sample->time_ps));
+        put_microseconds(out, trace, trace_time(trace, sample->time_ps));
         put_real(out, track->counts_integers ? str_of("") : unit, sample->value);
         json_close(out, ']');
     }
@@ -189,11 +202,16 @@ static void write_chunk(const void *source, size_t index, Buffer *out)
 {
     const Writer *writer = source;
     const TraceChunk *chunk = &writer->chunks.at[index];
-    if (pick_is_counter(chunk->pick))
+    const TracePick *pick = chunk->pick;
+    if (pick_is_counter(pick)) {
         put_samples(chunk, out);
-    else
-        for (size_t i = chunk->first; i < chunk->end; i++)
-            put_slice(writer, chunk->pick, chunk->pick->rows.at[i].row, out);
+        return;
+    }
+
+    for (size_t i = chunk->first; i < chunk->end; i++) {
+        __builtin_prefetch(&pick->host->trace->profile.slices.at[pick->rows.at[MIN(i + 8, chunk->end - 1)].row]);
+        put_slice(writer, pick, i, out);
+    }
 }
 
 /* ---- The rest of the reply ---- */

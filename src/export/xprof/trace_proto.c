@@ -12,6 +12,7 @@ typedef struct {
     uint32_t row;
     int64_t start_ps;
     const XFlowEnd *flow;
+    uint64_t unique_id;
 } Member;
 
 typedef VEC(Member) Members;
@@ -48,7 +49,7 @@ static void put_slice_facts(Writer *writer, const Member *member)
         put_number(out, 2, intern_text(&writer->strings, trace_context_name(member->flow->context)));
     }
     put_number(out, 3, group ? group - 1 : 0);
-    put_number(out, 4, member->row);
+    put_number(out, 4, member->unique_id);
 }
 
 static void put_sample(Writer *writer, const CounterSample *sample)
@@ -120,7 +121,8 @@ static void put_pick(Writer *writer, const TracePick *pick, Members *own, Member
         StrId name =
             is_counter ? trace->profile.tracks.at[pick->track].name : trace->profile.slices.at[shown->row].name;
         Member member = {name_for(writer, name), shown->row, shown->start_ps,
-                         is_counter ? NULL : trace_flow_end(trace, shown->row)};
+                         is_counter ? NULL : trace_flow_end(trace, shown->row),
+                         is_counter ? 0 : trace_unique_id(pick, (size_t)(shown - pick->rows.at))};
         Members *members = member.flow && member.flow->is_async ? background : own;
         *VEC_ADD(writer->arena, members) = member;
     }

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "export/xprof/trace.h"
 
-/* A smaller timeline is never thinned, and `trace_viewer` gives no more than the earliest events. */
-enum { THINNED_FROM = 500000, MOST_WHOLE_EVENTS = 1000000 };
+/* `trace_viewer` gives no more than the earliest events. */
+enum { MOST_WHOLE_EVENTS = 1000000 };
 
 typedef struct {
     TraceView view;
@@ -88,10 +88,10 @@ static ShownRows pick_window(const TraceRequest *request, TracePick *pick)
     if (window.start > window.end)
         return (ShownRows){0};
 
-    bool is_thinned =
-        request->resolution && trace->profile.slices.count + trace->profile.counters.count >= THINNED_FROM;
+    bool is_thinned = request->resolution && trace_is_large(trace);
     uint64_t step_ps = is_thinned ? time_between(window.start, window.end) / request->resolution : 0;
-    return timeline_window(&trace->index, pick->track, window, (int64_t)step_ps, &pick->arena);
+    return timeline_window(&trace->index, pick->track, window, (Thinning){(int64_t)step_ps, .drops_hidden = true},
+                           &pick->arena);
 }
 
 /* An instant is shown as lasting one picosecond, and so it is asked for. */
@@ -104,7 +104,8 @@ static ShownRows pick_event(const TraceRequest *request, TracePick *pick)
         return (ShownRows){0};
 
     const Slice *slices = trace->profile.slices.at;
-    ShownRows rows = timeline_window(&trace->index, pick->track, (Interval){start_ps, start_ps}, 0, &pick->arena);
+    ShownRows rows =
+        timeline_window(&trace->index, pick->track, (Interval){start_ps, start_ps}, (Thinning){0}, &pick->arena);
     VEC_KEEP_IF(&rows, shown,
                 shown->start_ps == start_ps &&
                     MAX(time_between(start_ps, slices[shown->row].end_ps), 1) == duration_ps &&
@@ -155,16 +156,18 @@ static void match_names(TraceRequest *request, Arena *arena)
     }
 }
 
-/* A slice's `uid` is its row. It only tells apart slices that agree in name, start and length. */
+/* With an id that fits none of them, the first will do. */
 static bool keep_one_event(TraceRequest *request, Error *err)
 {
     TracePick *owner = NULL;
     Shown chosen = {0};
+    bool fits = false;
     FOR_EACH (pick, &request->view.picks) {
-        FOR_EACH (shown, &pick->rows) {
-            if (!owner || (shown->row == request->unique_id && chosen.row != request->unique_id)) {
+        for (size_t i = 0; i < pick->rows.count && !fits; i++) {
+            fits = trace_unique_id(pick, i) == request->unique_id;
+            if (fits || !owner) {
                 owner = pick;
-                chosen = *shown;
+                chosen = pick->rows.at[i];
             }
         }
         pick->rows.count = 0;

@@ -3,7 +3,7 @@
 #include "capture/xplane_layout.h"
 #include "export/xprof/trace.h"
 
-enum { ROWS_PER_CHUNK = 2048 };
+enum { ROWS_PER_CHUNK = 2048, MOST_TWINS = 256 };
 
 const char *trace_context_name(unsigned context)
 {
@@ -26,6 +26,19 @@ const char *trace_context_name(unsigned context)
                                         "jax_serving",
                                         "sparsecore_offload"};
     return context < COUNT_OF(names) ? names[context] : "";
+}
+
+/* The track, and how many such slices precede it there. That is far shorter in a reply than the row would be. */
+uint64_t trace_unique_id(const TracePick *pick, size_t place)
+{
+    const Profile *profile = &pick->host->trace->profile;
+    const Slice *own = &profile->slices.at[pick->rows.at[place].row];
+    uint64_t twins = 0;
+    for (size_t i = place; i-- > 0 && place - i <= MOST_TWINS && pick->rows.at[i].start_ps == own->start_ps;) {
+        const Slice *other = &profile->slices.at[pick->rows.at[i].row];
+        twins += other->end_ps == own->end_ps && other->name == own->name;
+    }
+    return pick->track + twins * profile->tracks.count;
 }
 
 void trace_full_span(const TraceView *view, uint64_t *start_ps, uint64_t *end_ps)

@@ -215,7 +215,7 @@ static void plan_streams(Streams *all, const XPlane *plane)
         stream->lines =
             deriver_add_set(deriver, plane, arena_printf(arena, " - from #%" PRId64, stream->line->id), tid + 1);
         if (plane->has_stat[STAT_SCOPE_RANGE])
-            stream->outermost = ARENA_ARRAY(arena, int64_t, stream->line->count);
+            stream->outermost = ARENA_ARRAY(&stream->arena, int64_t, stream->line->count);
         *VEC_ADD(arena, &all->streams) = *stream;
     }
 }
@@ -316,7 +316,9 @@ void derive_gpu_lines(Deriver *deriver)
         for (uint32_t i = 0; stream->outermost && i < stream->line->count; i += EVENTS_PER_TASK)
             *VEC_ADD(&filler->scratch, &streams->stretches) = (Stretch){stream, i};
     parallel_for(streams->stretches.count, find_ranges, streams);
+    mapping_release(&filler->space->file.mapping, filler->space->file.mapping.bytes);
     parallel_for(streams->streams.count + 1, derive_part, &all);
+    arena_free(&filler->ranges.arena);
 
     FOR_EACH (stream, &streams->streams) {
         note_graphs(deriver, stream);

@@ -12,17 +12,17 @@ typedef struct {
     const XChunk *chunk;
     uint32_t process;
     uint32_t first_event;
-    XLinks links; /* Its own until they are gathered. */
 } Piece;
 
 typedef struct {
     XLineRef of;
-    size_t room, first_piece, first_link;
+    size_t room;
+    XLinks links; /* Its part of the space's. */
 } LinePlan;
 
 typedef struct {
     XSpace *space;
-    Arena scratch; /* Guarded by the space's lock while tasks run. */
+    Arena scratch;
     VEC(Piece) pieces;
     VEC(LinePlan) lines;
 } Decoding;
@@ -33,13 +33,14 @@ typedef struct {
     XSpace *space;
     XPlane *plane;
     Linker linker;
+    Arena arena;
     Map sites; /* Spares most events the lock. */
     XStats stats;
 } Decoder;
 
 static uint32_t site_for(Decoder *decoder, uint64_t key, uint32_t kind, Str event)
 {
-    uint32_t *known = map_at(&decoder->sites, decoder->linker.arena, key);
+    uint32_t *known = map_at(&decoder->sites, &decoder->arena, key);
     if (*known)
         return *known;
 
@@ -59,7 +60,7 @@ static uint32_t site_for(Decoder *decoder, uint64_t key, uint32_t kind, Str even
 ALWAYS_INLINE bool read_stats(Decoder *decoder, Wire *wire, XEventHead *head, uint64_t *key)
 {
     bool has_own = false;
-    for (WireField field; wire_next(wire, &field);) {
+    for (WireField field; xevent_next(wire, &field);) {
         if (field.tag != STATS_OF_EVENT) {
             xevent_head_add(head, &field);
             continue;
@@ -111,15 +112,14 @@ ALWAYS_INLINE XEvent decode_event(Decoder *decoder, uint32_t number, Str bytes, 
 
 /* ---- A chunk, a line, and all of them ---- */
 
-static void decode_piece(void *context, size_t index)
+static void decode_piece(void *context, size_t index, Buffer *links, Turn *turn)
 {
     Decoding *decoding = context;
     XSpace *space = decoding->space;
     Piece *piece = &decoding->pieces.at[index];
-    Arena scratch = {0};
     Decoder decoder = {space,
                        piece->of.plane,
-                       {piece->of.plane, piece->of.line, piece->process, &scratch, &piece->links},
+                       {piece->of.plane, piece->of.line, piece->process, links},
                        .stats.plane = piece->of.plane};
 
     /* The count is the survey's, in case the file has changed since. */
@@ -133,43 +133,39 @@ static void decode_piece(void *context, size_t index)
         }
     }
 
-    XLinks links = piece->links;
-    if (links.count) {
-        pthread_mutex_lock(&space->lock);
-        piece->links.at = ARENA_ARRAY(&decoding->scratch, XLink, links.count);
-        pthread_mutex_unlock(&space->lock);
-        memcpy(piece->links.at, links.at, links.count * sizeof *links.at);
-    }
-    arena_free(&scratch);
+    if (piece->of.plane->role < PLANE_TENSOR_CORE) /* Only a TPU's events are all read again. */
+        mapping_release(&space->file.mapping, piece->chunk->bytes);
+
+    arena_free(&decoder.arena);
+
+    turn_begin(turn);
+    VEC_RESERVE(&space->arena, &space->links, space->links.count + links->len / sizeof(XLink) + 1);
+    memcpy(space->links.at + space->links.count, buffer_view(links).at, links->len);
+    space->links.count += links->len / sizeof(XLink);
+    turn_end(turn);
 }
 
 static void finish_line(void *context, size_t index)
 {
     const Decoding *decoding = context;
     XSpace *space = decoding->space;
-    const LinePlan *plan = &decoding->lines.at[index];
+    LinePlan *plan = &decoding->lines.at[index];
     XLine *line = plan->of.line;
 
-    XLinks links = {space->links.at + plan->first_link, 0, 0};
-    for (size_t i = 0; i < line->chunks.count; i++)
-        FOR_EACH (link, &decoding->pieces.at[plan->first_piece + i].links)
-            links.at[links.count++] = *link;
-
     if (!space->was_grouped)
-        xline_finish(space, plan->of.plane, line, plan->room, &links);
+        xline_finish(space, plan->of.plane, line, plan->room, &plan->links);
     space->events[line->first + line->count].flags = EVENT_IS_LEAF;
 }
 
 static void plan_line(Decoding *decoding, XLineRef of, uint32_t process)
 {
     XSpace *space = decoding->space;
-    LinePlan plan = {of, .first_piece = decoding->pieces.count};
+    LinePlan plan = {.of = of};
     of.line->first = space->event_count;
 
     size_t count = 0;
     FOR_EACH (chunk, &of.line->chunks) {
-        *VEC_ADD(&decoding->scratch, &decoding->pieces) =
-            (Piece){of, chunk, process, of.line->first + (uint32_t)count, {0}};
+        *VEC_ADD(&decoding->scratch, &decoding->pieces) = (Piece){of, chunk, process, of.line->first + (uint32_t)count};
         count += chunk->event_count;
         plan.room += chunk->event_count + chunk->stop_count;
     }
@@ -199,12 +195,12 @@ static void plan_plane(Decoding *decoding, XPlane *plane)
 static void place_links(Decoding *decoding)
 {
     XLinks *links = &decoding->space->links;
-    FOR_EACH (plan, &decoding->lines) {
-        plan->first_link = links->count;
-        for (size_t i = 0; i < plan->of.line->chunks.count; i++)
-            links->count += decoding->pieces.at[plan->first_piece + i].links.count;
-    }
     VEC_RESERVE(&decoding->space->arena, links, links->count + 1);
+    FOR_EACH (plan, &decoding->lines) {
+        size_t first = xlinks_before(links, plan->of.line->first);
+        plan->links =
+            (XLinks){links->at + first, xlinks_before(links, plan->of.line->first + plan->of.line->count) - first, 0};
+    }
 }
 
 static bool takes_part_in_grouping(Str plane)
@@ -252,7 +248,7 @@ void xspace_decode(XSpace *space, DecodedPlanes planes)
             plan_plane(&decoding, plane);
 
     space->events = ARENA_ARRAY(&space->arena, XEvent, space->event_count);
-    parallel_for(decoding.pieces.count, decode_piece, &decoding);
+    ordered_for(decoding.pieces.count, decode_piece, &decoding);
     place_links(&decoding);
     parallel_for(decoding.lines.count, finish_line, &decoding);
     arena_free(&decoding.scratch);

@@ -1,5 +1,6 @@
 /* events.h: a space's events as one array, with the links between them. */
 #pragma once
+#include "base/sort.h"
 #include "import/xplane/stats.h"
 
 typedef enum { DECODE_DEVICES = 1, DECODE_HOST = 2, DECODE_ALL = 7 } DecodedPlanes;
@@ -30,7 +31,7 @@ static inline const XKind *xevent_kind(const XPlane *plane, const XEvent *event)
 }
 
 /* As stored; empty for an event that was added. */
-static inline Str xevent_bytes(const XPlane *plane, const XEvent *event)
+ALWAYS_INLINE Str xevent_bytes(const XPlane *plane, const XEvent *event)
 {
     Wire wire = wire_over(plane->bytes);
     WireField field = {0};
@@ -89,6 +90,14 @@ static inline Span span_cover(Span a, Span b)
     return (Span){MIN(a.start_ps, b.start_ps), MAX(a.end_ps, b.end_ps)};
 }
 
+/* How many links belong to earlier events. */
+static inline size_t xlinks_before(const XLinks *links, uint32_t event)
+{
+    size_t count;
+    PARTITION_POINT(count, links->count, i, links->at[i].event < event);
+    return count;
+}
+
 typedef VEC(uint32_t) EventNumbers;
 
 /* order.c: sorts by start, keeping the order of equals. A few sorted runs cost little more than one. */
@@ -109,8 +118,7 @@ typedef struct {
     const XPlane *plane;
     const XLine *line;
     uint32_t process; /* The plane's, plus one. */
-    Arena *arena;
-    XLinks *links;
+    Buffer *links;    /* Of XLink. */
 } Linker;
 
 /* `stats` hold at least what is different for each event. Returns the event's flags. */

@@ -50,13 +50,6 @@ XLineRef xgraph_line_of(const XGraph *graph, uint32_t event)
 
 /* ---- Building ---- */
 
-static size_t links_before(const XLinks *links, uint32_t event)
-{
-    size_t count;
-    PARTITION_POINT(count, links->count, i, links->at[i].event < event);
-    return count;
-}
-
 /* Moves a line's links to the leading events that hold their own. The others get a type that joins nothing. */
 static void move_links_to(XGraph *graph, const XLine *line, const XLine *leading)
 {
@@ -64,7 +57,7 @@ static void move_links_to(XGraph *graph, const XLine *line, const XLine *leading
     const XLinks *stored = &graph->space->links;
     uint32_t holder = leading ? leading->first : 0, end = leading ? holder + leading->count : 0;
 
-    for (size_t i = links_before(stored, line->first); i < links_before(stored, line->first + line->count); i++) {
+    for (size_t i = xlinks_before(stored, line->first); i < xlinks_before(stored, line->first + line->count); i++) {
         XLink *link = &graph->links.at[i];
         while (holder < end && events[holder].end_ps <= events[link->event].start_ps)
             holder++;
@@ -91,8 +84,8 @@ static void prepare_tpu_plane(XGraph *graph, const XPlane *plane)
     }
 
     const XLine *last = VEC_LAST(&plane->lines);
-    size_t first = links_before(&graph->space->links, plane->lines.at->first);
-    XLinks own = {graph->links.at + first, links_before(&graph->space->links, last->first + last->count) - first, 0};
+    size_t first = xlinks_before(&graph->space->links, plane->lines.at->first);
+    XLinks own = {graph->links.at + first, xlinks_before(&graph->space->links, last->first + last->count) - first, 0};
     VEC_SORT_BY(&own, event);
 }
 

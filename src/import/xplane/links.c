@@ -9,7 +9,9 @@ enum { CONTEXT_LEGACY = 1, CONTEXT_TPU_QUEUE = 11, CONTEXT_TPU_LAUNCH = 12 };
 static void add_link(const Linker *linker, uint32_t event, uint64_t id, bool is_consumer, uint64_t type,
                      uint32_t process)
 {
-    *VEC_ADD(linker->arena, linker->links) = (XLink){id, event, is_consumer, type & 0x7F, process & 0xFFFFFF};
+    XLink *link = (XLink *)(void *)buffer_room(linker->links, sizeof *link);
+    *link = (XLink){id, event, is_consumer, type & 0x7F, process & 0xFFFFFF};
+    linker->links->len += sizeof *link;
 }
 
 static void set_signed(XStats *stats, StatName name, uint64_t value)

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const XPlane *plane;
     const SiteLook *sites;
-    const DerivedLine *derived;
+    DerivedLine *derived;
     uint32_t track;
     StrId category;
     uint32_t first, end; /* In the space's events, or the derived line's. */
@@ -26,6 +26,7 @@ typedef struct {
     Filler *filler;
     Deriver deriver;
     VEC(Stretch) stretches;
+    const Stretch *batch; /* The first of those that are being written. */
 } Layout;
 
 /* ---- Tracks ---- */
@@ -138,7 +139,7 @@ static void add_derived_lines(Layout *layout, const XPlane *plane, uint32_t pid)
 {
     Filler *filler = layout->filler;
     FOR_EACH (item, &layout->deriver.lines) {
-        const DerivedLine *line = *item;
+        DerivedLine *line = *item;
         if (line->plane != plane || !line->events.count)
             continue;
 
@@ -234,23 +235,27 @@ static void write_shown(const Filler *filler, const Stretch *stretch)
 {
     const XSpace *space = filler->space;
     uint32_t slice = (uint32_t)stretch->first_slice;
-    size_t link;
-    PARTITION_POINT(link, space->links.count, i, space->links.at[i].event < stretch->first);
+    size_t link = xlinks_before(&space->links, stretch->first);
 
     for (uint32_t i = stretch->first; i < stretch->end; i++) {
         const XEvent *event = &space->events[i];
         const SiteLook *site = &stretch->sites[event->site];
+        bool has_flow = false;
         for (; link < space->links.count && space->links.at[link].event == i; link++) {
             XFlowEnd *end = &filler->trace->flow_ends.at[link];
             *end = site->is_hidden ? (XFlowEnd){0} : end_of_flow(space, &space->links.at[link], slice);
             end->is_async = site->is_async || event->flags & EVENT_IS_ASYNC;
+            has_flow |= end->direction;
         }
 
         if (!site->is_hidden)
             filler->trace->origins.at[slice++] =
-                (XOrigin){event->at, event->at != 0, (event->flags & EVENT_NAMES_STEP) != 0,
+                (XOrigin){event->at,
+                          event->at != 0,
+                          (event->flags & EVENT_NAMES_STEP) != 0,
                           space->groups->graph && xevent_can_be_eager(stretch->plane, event),
-                          (event->flags & EVENT_IS_EAGER) != 0};
+                          (event->flags & EVENT_IS_EAGER) != 0,
+                          has_flow};
     }
 }
 
@@ -292,7 +297,7 @@ static void write_stretch(void *context, size_t index)
 {
     const Layout *layout = context;
     const Filler *filler = layout->filler;
-    const Stretch *stretch = &layout->stretches.at[index];
+    const Stretch *stretch = &layout->batch[index];
     if (stretch->derived) {
         write_derived(filler, stretch);
         return;
@@ -303,6 +308,25 @@ static void write_stretch(void *context, size_t index)
     write_stored(filler, stretch, step_category);
     if (filler->trace)
         write_shown(filler, stretch);
+}
+
+/* Each derived line is freed once it is written, so that the next takes its memory. */
+static void write_slices(Layout *layout)
+{
+    const Stretch *end = layout->stretches.at + layout->stretches.count;
+    for (int are_derived = 1; are_derived >= 0; are_derived--) {
+        for (const Stretch *next = layout->batch = layout->stretches.at; next && next < end; layout->batch = next) {
+            DerivedLine *line = next->derived;
+            while (next < end && next->derived == line)
+                next++;
+            if ((line != NULL) != are_derived)
+                continue;
+
+            parallel_for((size_t)(next - layout->batch), write_stretch, layout);
+            if (line)
+                arena_free(&line->arena);
+        }
+    }
 }
 
 static void make_room(Layout *layout)
@@ -376,7 +400,7 @@ void fill_timeline(Filler *filler)
 
     parallel_for(layout.stretches.count, count_shown, &layout);
     make_room(&layout);
-    parallel_for(layout.stretches.count, write_stretch, &layout);
+    write_slices(&layout);
     deriver_free(&layout.deriver);
 
     if (filler->trace)

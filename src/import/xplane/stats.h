@@ -25,9 +25,31 @@ typedef struct {
     const char *bytes; /* Only for text and bytes. */
 } XStat;
 
+/* Most stats are a small id and an integer of up to eight bytes. The stat's field has a tag and a length before it, so
+ * the last eight bytes can be read at once. */
+ALWAYS_INLINE bool xstat_read_integer(Str message, XStat *stat)
+{
+    const uint8_t *at = (const uint8_t *)message.at;
+    if (message.len - 6 > 5 || at[0] != TAG_VARINT(1) || at[1] >= 0x80 ||
+        (at[2] != TAG_VARINT(VALUE_UINT) && at[2] != TAG_VARINT(VALUE_INT)))
+        return false;
+
+    size_t spare_bits = 8 * (11 - message.len);
+    uint64_t word = load_u64(at + message.len - 8) >> spare_bits;
+    if ((word & WIRE_MORE_BITS) != WIRE_MORE_BITS >> spare_bits >> 8)
+        return false;
+
+    *stat = (XStat){at[1], at[2] >> 3, wire_septets(word), NULL};
+    return true;
+}
+
+/* `message` is the payload of a field. */
 ALWAYS_INLINE XStat xstat_read(Str message)
 {
     XStat stat = {.type = VALUE_EMPTY};
+    if (xstat_read_integer(message, &stat))
+        return stat;
+
     WireField field;
     for (Wire wire = wire_over(message); wire_next(&wire, &field);) {
         uint32_t tag = field.tag;
@@ -73,11 +95,23 @@ static inline Str xstat_text(const XPlane *plane, const XStat *stat)
                                      : str_of("");
 }
 
+/* `wire_next`, with a short way for the usual field of an event: a stat of under 128 bytes. */
+ALWAYS_INLINE bool xevent_next(Wire *wire, WireField *field)
+{
+    const uint8_t *at = wire->at;
+    if (wire->end - at < 2 || at[0] != STATS_OF_EVENT || at[1] >= 0x80 || at[1] > wire->end - at - 2)
+        return wire_next(wire, field);
+
+    *field = (WireField){STATS_OF_EVENT, at[1], {(const char *)at + 2, at[1]}};
+    wire->at += 2 + at[1];
+    return true;
+}
+
 /* The first of an event's stats that has this name; VALUE_ABSENT if none has. */
 ALWAYS_INLINE XStat xstat_find(const XPlane *plane, Str event, StatName name)
 {
     WireField field;
-    for (Wire wire = wire_over(event); wire_next(&wire, &field);)
+    for (Wire wire = wire_over(event); xevent_next(&wire, &field);)
         if (field.tag == STATS_OF_EVENT && xstat_meaning(plane, field.payload) == name)
             return xstat_read(field.payload);
     return (XStat){0};
@@ -95,7 +129,7 @@ typedef struct {
 ALWAYS_INLINE void xstats_add(XStats *stats, Str message, uint32_t tag)
 {
     WireField field;
-    for (Wire wire = wire_over(message); wire_next(&wire, &field);) {
+    for (Wire wire = wire_over(message); xevent_next(&wire, &field);) {
         StatName meaning = field.tag == tag ? xstat_meaning(stats->plane, field.payload) : STAT_OTHER;
         if (meaning) {
             XStat stat = xstat_read(field.payload);
@@ -106,11 +140,16 @@ ALWAYS_INLINE void xstats_add(XStats *stats, Str message, uint32_t tag)
     }
 }
 
-static inline void xstats_read(XStats *stats, const XPlane *plane, Str message, uint32_t tag)
+ALWAYS_INLINE void xstats_read_inline(XStats *stats, const XPlane *plane, Str message, uint32_t tag)
 {
     stats->plane = plane;
     memset(stats->types, 0, sizeof stats->types);
     xstats_add(stats, message, tag);
+}
+
+static inline void xstats_read(XStats *stats, const XPlane *plane, Str message, uint32_t tag)
+{
+    xstats_read_inline(stats, plane, message, tag);
 }
 
 static inline bool stat_has(const XStats *stats, StatName name)
@@ -180,7 +219,8 @@ ALWAYS_INLINE Wire xevent_take_head(Str event, XEventHead *head)
     for (unsigned i = 0; i < 3; i++) {
         const uint8_t *next = NULL;
         if (wire.at < wire.end && *wire.at == TAG_VARINT(i + 1))
-            next = wire_varint(wire.at + 1, wire.end, &values[i]);
+            next = i ? wire_long_varint(wire.at + 1, wire.end, &values[i])
+                     : wire_varint(wire.at + 1, wire.end, &values[i]);
         wire.at = next ? next : wire.at;
     }
 

@@ -85,11 +85,12 @@ static bool computes(const XSpace *space, const XPlane *plane)
     return xspace_is_device(space, plane) && plane->role != PLANE_OTHER_TPU;
 }
 
-/* The profiler lists all of a host's devices. Those that the job did not use are left out, unless it used none. */
+/* The profiler lists all of a host's devices. Those that the job did not use are left out, unless no work is to be seen
+ * at all. */
 static void add_devices(Filler *filler)
 {
     const XSpace *space = filler->space;
-    bool any_is_used = false;
+    bool any_is_used = space->host && space->host->has_stat[STAT_HLO_OP];
     FOR_EACH (plane, &space->planes)
         any_is_used |= computes(space, plane) && has_events(plane);
 

@@ -62,7 +62,7 @@ static uint64_t offload_key(uint64_t core, uint64_t start)
     return core * UINT64_C(0x9E3779B97F4A7C15) + start;
 }
 
-static KindSums *kind_of(Core *core, KindTable *table, const XEvent *event)
+ALWAYS_INLINE KindSums *kind_of(Core *core, KindTable *table, const XEvent *event)
 {
     uint32_t number = core->plane->sites.at[event->site].kind;
     KindSums *kind = &table->kinds[number];
@@ -161,28 +161,34 @@ static void note_span(Core *core, Span span)
     core->last_ps = MAX(core->last_ps, (uint64_t)span.end_ps);
 }
 
+ALWAYS_INLINE OpenOp *open_op(Core *core, KindTable *table, const XEvent *event, Span span)
+{
+    note_span(core, span);
+    while (core->open.count && !span_includes(VEC_LAST(&core->open)->span, span))
+        close_op(core, table);
+    if (core->open.count) {
+        VEC_LAST(&core->open)->children_ps += span_length(span);
+        VEC_LAST(&core->open)->grouped_children_ps += event->flags & EVENT_HAS_GROUP ? span_length(span) : 0;
+    }
+
+    KindSums *kind = kind_of(core, table, event);
+    OpenOp *op = VEC_ADD(&core->arena, &core->open);
+    *op = (OpenOp){event, span, 0, 0, 1, core->plane->role != PLANE_SPARSE_CORE, kind, NULL};
+    return op;
+}
+
 static void sum_ops(Core *core, KindTable *table, const XEvent *event, const XEvent *end)
 {
     for (XStats stats; event < end; event++) {
         XEventHead head;
         Wire rest = xevent_take_head(xevent_bytes(core->plane, event), &head);
         Str fields = {(const char *)rest.at, (size_t)(rest.end - rest.at)};
-        xstats_read(&stats, core->plane, fields, STATS_OF_EVENT);
+        xstats_read_inline(&stats, core->plane, fields, STATS_OF_EVENT);
 
-        OpenOp op = {event, xevent_device_span(event, &stats), .occurrences = 1, .kind = kind_of(core, table, event),
-                     .scale = core->plane->role != PLANE_SPARSE_CORE};
+        OpenOp *op = open_op(core, table, event, xevent_device_span(event, &stats));
         if (!head.offset_ps) /* An event that stands for several has no time of its own. */
-            op.occurrences = (uint64_t)MAX((int64_t)wire_find(fields, TAG_VARINT(5)).scalar, 1);
-        read_rare_stats(core, &op, &stats);
-        note_span(core, op.span);
-
-        while (core->open.count && !span_includes(VEC_LAST(&core->open)->span, op.span))
-            close_op(core, table);
-        if (core->open.count) {
-            VEC_LAST(&core->open)->children_ps += span_length(op.span);
-            VEC_LAST(&core->open)->grouped_children_ps += event->flags & EVENT_HAS_GROUP ? span_length(op.span) : 0;
-        }
-        *VEC_ADD(&core->arena, &core->open) = op;
+            op->occurrences = (uint64_t)MAX((int64_t)wire_find(fields, TAG_VARINT(5)).scalar, 1);
+        read_rare_stats(core, op, &stats);
     }
 
     while (core->open.count)

@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
     uint64_t at : 48; /* Where the event is stored in its plane; or else its first note. */
-    uint64_t is_stored : 1, names_step : 1, tells_if_eager : 1, is_eager : 1;
+    uint64_t is_stored : 1, names_step : 1, tells_if_eager : 1, is_eager : 1, has_flow : 1;
 } XOrigin;
 
 typedef VEC(XNote) XNotes;
