@@ -132,10 +132,31 @@ void results_add(Arena *arena, const char *path, Results *results)
     }
 }
 
+/* Until CANN 7, each iteration had its own file: device_N/timeline/msprof_DEVICE_MODEL_ITERATION.json. */
+static void add_old_timelines(Arena *arena, const char *capture_path, Results *results)
+{
+    PathList devices, names;
+    Error ignored;
+    path_list(arena, capture_path, &devices, &ignored);
+
+    FOR_EACH (device, &devices) {
+        const char *folder = path_join(arena, path_join(arena, capture_path, *device), "timeline");
+        if (!str_starts_with(str_of(*device), "device_") || !path_list(arena, folder, &names, &ignored))
+            continue;
+
+        FOR_EACH (name, &names)
+            if (parse_name(*name).kind == RESULT_TIMELINE)
+                *VEC_ADD(arena, &results->files[RESULT_TIMELINE]) = path_join(arena, folder, *name);
+    }
+    results->exists |= results->files[RESULT_TIMELINE].count > 0;
+}
+
 void results_add_msprof(Arena *arena, const char *capture_path, Results *results)
 {
     add_folder(arena, capture_path, true, results);
     add_folder(arena, path_join(arena, capture_path, MSPROF_OUTPUT_FOLDER), false, results);
+    if (!results->exists)
+        add_old_timelines(arena, capture_path, results);
 }
 
 Results results_apart(Arena *arena, const char *path)
@@ -143,6 +164,8 @@ Results results_apart(Arena *arena, const char *path)
     Results results = {0};
     results_add(arena, path, &results);
     results_add(arena, path_join(arena, path, MSPROF_OUTPUT_FOLDER), &results);
+    if (!results.files[RESULT_TIMELINE].count && !results_list_operators(&results))
+        add_old_timelines(arena, path, &results);
     return results;
 }
 
@@ -153,6 +176,17 @@ const char *results_database(const Results *results)
         if (results->files[kinds[i]].count)
             return result_path(results, kinds[i]);
     return NULL;
+}
+
+bool results_list_operators(const Results *results)
+{
+    return results_database(results) || result_path(results, RESULT_OP_SUMMARY) ||
+           result_path(results, RESULT_TASK_TIME) || result_path(results, RESULT_KERNEL_DETAILS);
+}
+
+const PathList *results_timeline(const Results *results)
+{
+    return &results->files[result_path(results, RESULT_TRACE_VIEW) ? RESULT_TRACE_VIEW : RESULT_TIMELINE];
 }
 
 bool results_are_of_framework(const Results *results)

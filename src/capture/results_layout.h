@@ -51,4 +51,10 @@ static inline const char *result_path(const Results *results, ResultKind kind)
 /* The database that says most, or NULL. */
 const char *results_database(const Results *results);
 
+/* Whether a database or a table lists each run of an operator. */
+bool results_list_operators(const Results *results);
+
+/* The files of the timeline that says most. */
+const PathList *results_timeline(const Results *results);
+
 bool results_are_of_framework(const Results *results);

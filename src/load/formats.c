@@ -35,15 +35,12 @@ static MsprofOptions reading_for(const LoadOptions *options)
     return (MsprofOptions){.skip_counters = !(options->detail & DETAIL_METRICS)};
 }
 
-/* Adds the capture if it was read, and frees it. */
-static bool finish(Framework *capture, bool ok, const char *path, const LoadOptions *options, Profile *profile,
-                   Error *err)
+/* Adds the capture if it was read. */
+static bool fill(const Framework *capture, bool ok, const char *path, Detail detail, Profile *profile, Error *err)
 {
     ok = ok && check_near(path, capture->cann.start_ns, profile, err);
     if (ok)
-        framework_fill_profile(capture, options->detail, profile);
-
-    framework_free(capture);
+        framework_fill_profile(capture, detail, profile);
     return ok;
 }
 
@@ -66,15 +63,51 @@ static bool import_chrome(const FoundCapture *found, const LoadOptions *options,
     return import_traces(path, &(PathList){&path, 1, 1}, options, profile, notices, err);
 }
 
+static bool import_timeline(const Framework *capture, const char *path, const Results *results,
+                            const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
+{
+    if (!import_traces(path, results_timeline(results), options, profile, notices, err))
+        return false;
+
+    if (capture->settings.rank >= 0)
+        VEC_LAST(&profile->captures)->rank = capture->settings.rank;
+    return true;
+}
+
+/* Tables know more of the operators than the timeline does, but nothing of the host. */
+static bool import_stored(Framework *capture, const char *path, const Results *results, const LoadOptions *options,
+                          Profile *profile, Notices *notices, Error *err)
+{
+    const PathList *timeline = results_timeline(results);
+    if (timeline->count && !results_list_operators(results))
+        return import_timeline(capture, path, results, options, profile, notices, err);
+
+    ChromeTrace trace = {0};
+    bool wants_trace =
+        timeline->count && options->detail & (DETAIL_TIMELINE | DETAIL_METRICS) && !results_database(results);
+    bool has_trace = wants_trace && chrome_read(&trace, path, timeline, notices, err);
+    if (wants_trace && !has_trace)
+        notice_error(notices, timeline->at[0], "left out: ", err);
+
+    Detail detail = has_trace ? options->detail & ~DETAIL_TIMELINE : options->detail;
+    bool ok =
+        fill(capture, framework_read_results(capture, path, results, detail, notices, err), path, detail, profile, err);
+    if (ok && has_trace)
+        chrome_add_timeline(&trace, profile);
+
+    chrome_free(&trace);
+    return ok;
+}
+
 static bool import_results(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
                            Error *err)
 {
-    const char *path = found->path;
     Framework capture;
     framework_init(&capture);
-    Results results = results_apart(&capture.arena, path);
-    bool ok = framework_read_results(&capture, path, &results, options->detail, notices, err);
-    return finish(&capture, ok, path, options, profile, err);
+    Results results = results_apart(&capture.arena, found->path);
+    bool ok = import_stored(&capture, found->path, &results, options, profile, notices, err);
+    framework_free(&capture);
+    return ok;
 }
 
 static bool import_raw_msprof(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
@@ -110,7 +143,8 @@ static bool import_msprof(const FoundCapture *found, const LoadOptions *options,
 }
 
 /* Raw data says most, unless part of it is gone and the results still have that. */
-static bool read_framework(Framework *capture, const LoadOptions *options, Notices *notices, Error *err)
+static bool read_framework(Framework *capture, const LoadOptions *options, Profile *profile, Notices *notices,
+                           Error *err)
 {
     const FrameworkLayout *layout = &capture->layout;
     Results results = layout->results;
@@ -119,10 +153,11 @@ static bool read_framework(Framework *capture, const LoadOptions *options, Notic
         results_add_msprof(&capture->arena, layout->cann_path, &results);
 
     MsprofOptions reading = reading_for(options);
-    if (is_raw ||
-        !(framework_can_read_results(&results) || (results.exists && !layout->has_host_data && !layout->cann_path)))
-        return framework_read(capture, &reading, notices, err);
-    return framework_read_results(capture, layout->path, &results, options->detail, notices, err);
+    bool is_readable = framework_can_read_results(&results) || results_timeline(&results)->count;
+    if (is_raw || !(is_readable || (results.exists && !layout->has_host_data && !layout->cann_path)))
+        return fill(capture, framework_read(capture, &reading, notices, err), layout->path, options->detail, profile,
+                    err);
+    return import_stored(capture, layout->path, &results, options, profile, notices, err);
 }
 
 static bool import_framework(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
@@ -136,7 +171,9 @@ static bool import_framework(const FoundCapture *found, const LoadOptions *optio
     if (ok)
         framework_report_unstopped(&capture, notices);
 
-    return finish(&capture, ok && read_framework(&capture, options, notices, err), path, options, profile, err);
+    ok = ok && read_framework(&capture, options, profile, notices, err);
+    framework_free(&capture);
+    return ok;
 }
 
 static bool import_serving(const FoundCapture *found, const LoadOptions *options, Profile *profile, Notices *notices,
@@ -164,7 +201,7 @@ static bool import_xplane(const FoundCapture *found, const LoadOptions *options,
 
 static Importer *const importers[CAPTURE_KIND_COUNT] = {
     [CAPTURE_MSPROF] = import_msprof,   [CAPTURE_FRAMEWORK] = import_framework, [CAPTURE_RESULTS] = import_results,
-    [CAPTURE_SERVING] = import_serving, [CAPTURE_XPLANE] = import_xplane, [CAPTURE_CHROME] = import_chrome,
+    [CAPTURE_SERVING] = import_serving, [CAPTURE_XPLANE] = import_xplane,       [CAPTURE_CHROME] = import_chrome,
 };
 
 bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,

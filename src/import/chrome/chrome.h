@@ -21,6 +21,5 @@ void chrome_free(ChromeTrace *trace);
 
 void chrome_fill_profile(const ChromeTrace *trace, Detail detail, Profile *profile);
 
-/* For an Ascend capture that is the profile's last, and has only device operators: adds the host's timeline and the
- * counters, and joins the operators to their launches. */
-void chrome_add_host(const ChromeTrace *trace, Profile *profile);
+/* Gives the profile's last capture, which has operators and no timeline, the timeline of the same run. */
+void chrome_add_timeline(const ChromeTrace *trace, Profile *profile);

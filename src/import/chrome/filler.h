@@ -99,6 +99,7 @@ typedef struct {
     int64_t shift_ns;
     const Dialect *dialect; /* Of the capture as a whole. */
     bool has_accelerator;
+    bool has_one_device; /* It is known already, perhaps by another number. */
 
     VEC(Process) processes;
     VEC(Lane) lanes;
@@ -110,11 +111,11 @@ typedef struct {
     Slice *slices;
     size_t slice_count;
     uint32_t *track_starts;
-    uint32_t *events, *parents; /* Of each slice. */
+    uint32_t *events, *parents;  /* Of each slice. */
     uint32_t *launches, *causes; /* The call and the operator behind a slice, plus one. */
     Caller *callers;
     VEC(uint32_t) marks; /* The slices of steps. */
-    Map parts; /* The streams and times at which parts of collectives ran. */
+    Map parts;           /* The streams and times at which parts of collectives ran. */
 } Filler;
 
 struct Dialect {
@@ -198,7 +199,15 @@ StrId filler_word(Filler *filler, const char *text);
 StrId filler_string(Filler *filler, StrId logged);
 
 /* What `derive` makes of a string of the log. It is worked out once. */
-typedef enum { MEMO_TENSORS, MEMO_COLLECTIVE, MEMO_TYPE, MEMO_SCOPE, MEMO_TASK_TYPE, MEMO_TASK_SCOPE } MemoKind;
+typedef enum {
+    MEMO_TENSORS,
+    MEMO_COLLECTIVE,
+    MEMO_TYPE,
+    MEMO_SCOPE,
+    MEMO_STEM,
+    MEMO_TASK_TYPE,
+    MEMO_TASK_SCOPE
+} MemoKind;
 StrId filler_derive(Filler *filler, MemoKind kind, StrId logged, Str (*derive)(Arena *arena, Str text));
 
 /* These add it if it is new. Tracks with a number go by that, and the others by their name. */

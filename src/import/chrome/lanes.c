@@ -33,7 +33,7 @@ uint32_t filler_device(Filler *filler, const char *name, const char *vendor, int
     Profile *profile = filler->profile;
     uint32_t *row = map_at(&filler->tracks, &filler->scratch, UINT64_C(1) << 63 | (uint64_t)number);
     for (size_t i = filler->first_device; !*row && i < profile->devices.count; i++)
-        *row = profile->devices.at[i].number == number ? (uint32_t)i + 1 : 0;
+        *row = profile->devices.at[i].number == number || filler->has_one_device ? (uint32_t)i + 1 : 0;
 
     if (!*row)
         *row = 1 + PROFILE_ADD(profile, devices,
@@ -155,8 +155,8 @@ void explain_sites(Filler *filler)
     Map processes = {0}, lanes = {0};
     filler->meanings = ARENA_ARRAY(&filler->scratch, Meaning, log->sites.count);
     for (size_t i = 0; i < log->sites.count; i++)
-        filler->meanings[i] = (Meaning){.lane = lane_of(filler, &processes, &lanes, &log->sites.at[i]),
-                                        .track = NO_ROW, .device = NO_ROW};
+        filler->meanings[i] = (Meaning){
+            .lane = lane_of(filler, &processes, &lanes, &log->sites.at[i]), .track = NO_ROW, .device = NO_ROW};
 
     /* Sites are numbered as they are met. */
     const TraceEvent **firsts = ARENA_ARRAY(&filler->scratch, const TraceEvent *, log->sites.count);

@@ -1,4 +1,6 @@
 /* The capture, its operators, counters and memory, and the order of the other stages. */
+#include <stdlib.h>
+
 #include "base/sort.h"
 #include "capture/chrome_layout.h"
 #include "import/chrome/filler.h"
@@ -40,8 +42,14 @@ static Op op_of_slice(Filler *filler, uint32_t row)
     uint32_t first = (uint32_t)filler->first_slice;
     uint32_t launch = filler->launches[row] || meaning->role != ROLE_WORK ? filler->launches[row] : filler->causes[row];
 
-    Op op = {slice->start_ps, slice->end_ps, NO_VALUE, NO_VALUE, meaning->device, first + row,
-             launch ? first + launch - 1 : NO_ROW, .name = slice->name};
+    Op op = {slice->start_ps,
+             slice->end_ps,
+             NO_VALUE,
+             NO_VALUE,
+             meaning->device,
+             first + row,
+             launch ? first + launch - 1 : NO_ROW,
+             .name = slice->name};
     const TraceArgument *occupancy = trace_argument(filler->log, event_of_slice(filler, row), ARG_OCCUPANCY);
     op.occupancy = occupancy && occupancy->number > 0 && occupancy->number <= 100 ? (float)occupancy->number : 0;
     process_of(filler, &filler->lanes.at[meaning->lane])->dialect->describe(filler, row, &op);
@@ -151,5 +159,63 @@ void chrome_fill_profile(const ChromeTrace *trace, Detail detail, Profile *profi
 
     if (!(detail & DETAIL_TIMELINE))
         drop_timeline(&filler, first_sample);
+    arena_free(&filler.scratch);
+}
+
+/* ---- For operators that are known already ---- */
+
+/* Tables round their times to a quarter of a microsecond. */
+enum { MATCH_TOLERANCE_PS = 600000 };
+
+typedef VEC(SortEntry) Starts;
+
+/* The nearest that has no slice yet, and of those one with the same name. */
+static Op *match_op(Filler *filler, const Starts *starts, const Op *seen)
+{
+    size_t first;
+    PARTITION_POINT(first, starts->count, i, starts->at[i].key < sort_key_signed(seen->start_ps - MATCH_TOLERANCE_PS));
+
+    Op *best = NULL;
+    int64_t least = INT64_MAX;
+    for (size_t i = first; i < MIN(starts->count, first + 256); i++) {
+        Op *op = &filler->profile->ops.at[starts->at[i].item];
+        int64_t late_ps = op->start_ps - seen->start_ps;
+        if (late_ps > MATCH_TOLERANCE_PS)
+            break;
+
+        int64_t distance = llabs(late_ps) + (op->name == seen->name ? 0 : 2 * MATCH_TOLERANCE_PS);
+        bool is_alike = op->name == seen->name ||
+                        (op->kind == seen->kind && llabs(op->end_ps - seen->end_ps) <= MATCH_TOLERANCE_PS);
+        if (op->slice == NO_ROW && op->device == seen->device && is_alike && distance < least) {
+            best = op;
+            least = distance;
+        }
+    }
+    return best;
+}
+
+void chrome_add_timeline(const ChromeTrace *trace, Profile *profile)
+{
+    Filler filler = begin(trace, profile, profile_last_row(profile->captures.count));
+    while (filler.first_device && profile->devices.at[filler.first_device - 1].capture == filler.capture)
+        filler.first_device--;
+    filler.has_one_device = profile->devices.count == filler.first_device + 1;
+
+    Starts starts = {0};
+    for (size_t row = profile->ops.count; row-- && profile->ops.at[row].device >= filler.first_device;)
+        *VEC_ADD(&filler.scratch, &starts) = (SortEntry){sort_key_signed(profile->ops.at[row].start_ps), (uint32_t)row};
+    sort_entries(starts.at, starts.count);
+
+    build_timeline(&filler);
+    add_samples(&filler, false);
+    for (uint32_t row = 0; row < filler.slice_count; row++) {
+        Op seen = meaning_of_slice(&filler, row)->role == ROLE_WORK ? op_of_slice(&filler, row) : (Op){0};
+        Op *known = seen.kind ? match_op(&filler, &starts, &seen) : NULL;
+        if (known) {
+            known->slice = seen.slice;
+            known->launch = seen.launch;
+            known->bytes = known->bytes == NO_VALUE ? seen.bytes : known->bytes;
+        }
+    }
     arena_free(&filler.scratch);
 }

@@ -18,10 +18,9 @@ static void explain_on_host(Filler *filler, const Lane *lane, const TraceEvent *
 {
     bool is_frame = str_starts_with(profile_text(filler->profile, meaning->name), "$");
     meaning->track = filler_thread(filler, lane);
-    meaning->role = trace_argument(filler->log, first, ARG_STEP)          ? ROLE_STEP
-                    : trace_argument(filler->log, first, ARG_CORRELATION) ? ROLE_CALL
-                    : argument_id(filler, first, ARG_INSTRUCTION)         ? ROLE_HOST_WORK
-                                                                          : ROLE_PLAIN;
+    meaning->role = trace_argument(filler->log, first, ARG_STEP)  ? ROLE_STEP
+                    : argument_id(filler, first, ARG_INSTRUCTION) ? ROLE_HOST_WORK
+                                                                  : ROLE_CALL;
     meaning->category = filler_word(filler, meaning->role == ROLE_STEP ? "step" : is_frame ? "python" : "host");
 }
 
@@ -61,6 +60,13 @@ static Str scope_in(Arena *arena, Str text)
     return place_in(arena, text).scope;
 }
 
+/* XLA names an instruction after its opcode, as in "all-reduce.16". */
+static Str stem_in(Arena *arena, Str instruction)
+{
+    (void)arena;
+    return str_split(&instruction, '.');
+}
+
 /* "size:8192" stands among a copy's details. */
 static int64_t copied_bytes(Str details)
 {
@@ -79,7 +85,8 @@ static Kind kind_of(Filler *filler, const TraceEvent *event, Str name)
     const Meaning *meaning = &filler->meanings[event->site];
     const Lane *lane = &filler->lanes.at[meaning->lane];
     Str category = argument_text(filler, event, ARG_CATEGORY);
-    Kind kind = kind_of_category(category.len ? category : argument_text(filler, event, ARG_INSTRUCTION));
+    Kind kind =
+        kind_of_category(category.len ? category : stem_in(NULL, argument_text(filler, event, ARG_INSTRUCTION)));
 
     if (str_is(lane->name, "Async XLA Ops"))
         return (category.len ? kind : kind_of_category(name)) == KIND_COMMUNICATION ? KIND_COMMUNICATION : KIND_NONE;
@@ -105,6 +112,8 @@ static void describe(Filler *filler, uint32_t slice, Op *op)
     op->scope = filler_derive(filler, MEMO_SCOPE, place, scope_in);
     op->type = op->kind == KIND_COMPUTE ? filler_derive(filler, MEMO_TYPE, place, type_in) : STR_EMPTY;
     op->type = op->type ? op->type : filler_string(filler, category);
+    if (!op->type && meaning_of_slice(filler, slice)->role == ROLE_HOST_WORK)
+        op->type = filler_derive(filler, MEMO_STEM, argument_id(filler, event, ARG_INSTRUCTION), stem_in);
 
     op->module = filler_string(filler, argument_id(filler, event, ARG_MODULE));
     op->instruction = category ? op->name : filler_string(filler, argument_id(filler, event, ARG_INSTRUCTION));

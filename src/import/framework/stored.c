@@ -241,8 +241,7 @@ bool framework_read_results(Framework *capture, const char *path, const Results 
                             Notices *notices, Error *err)
 {
     if (!framework_can_read_results(results))
-        return error_set(err, STATUS_INVALID,
-                         "%s: has no raw data, database or CSV summaries; a timeline alone cannot be analysed", path);
+        return error_set(err, STATUS_INVALID, "%s: has no raw data, database, CSV summaries or timeline", path);
 
     const char *database = results_database(results);
     capture->cann.layout.path = path;
