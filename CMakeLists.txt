@@ -70,9 +70,6 @@ if(NOT APPLE AND NOT ANYPROF_SANITIZE)
 endif()
 install(TARGETS anyprof)
 
-add_executable(tool_driver tests/drivers/tool_driver.c)
-target_link_libraries(tool_driver PRIVATE core)
-
 if(ANYPROF_UNIT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

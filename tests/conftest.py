@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.program import ROOT
+from support.server import RUNNING
 
 pytest.register_assert_rewrite("support.compare_framework", "support.compare_serving")
 
@@ -32,3 +33,5 @@ def private_surroundings(tmp_path, monkeypatch):
     monkeypatch.delenv("ANYPROF_CACHE_MB", raising=False)
     monkeypatch.delenv("ASCEND_TOOLKIT_HOME", raising=False)
     monkeypatch.delenv("NO_COLOR", raising=False)
+    with RUNNING:
+        yield

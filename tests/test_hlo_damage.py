@@ -26,7 +26,7 @@ from hlo_proto import (
 from hlo_proto import instruction as op
 from support.damage import corrupt
 from support.program import ROOT, anyprof
-from test_hlo_reference import drive
+from support.server import served_reply
 
 GOOD = simple("good", op(2, "n", "negate", [1], result=SQUARE))
 
@@ -107,7 +107,7 @@ def test_deep_shapes_stop_where_protobuf_does(run_of):
 
 def test_a_shared_computation_is_costed_and_drawn_once(run_of):
     run = run_of(nested_calls(40, width=2))
-    rows = json.loads(drive(run, "data?tag=hlo_stats").stdout)
+    rows = json.loads(served_reply(run, "data?tag=hlo_stats").text)
     columns = [column["id"] for column in rows["cols"]]
     rates = {
         row["c"][columns.index("hlo_op_name")]["v"]: row["c"][columns.index("model_flop_rate")] for row in rows["rows"]
@@ -237,12 +237,12 @@ def test_names_stay_text_in_dot_and_html(run_of):
 def test_a_page_holds_ordinary_dot_unchanged(run_of):
     run = run_of(simple("m", op(2, "c", "custom-call", [1], more=message({28: "a$b", 7: field(2, r"C:\new {x} $y")}))))
     request = "data?tag=graph_viewer&type=graph&node_name=c&format="
-    assert script_of(drive(run, request + "html").stdout) == drive(run, request + "dot").stdout
+    assert script_of(served_reply(run, request + "html").text) == served_reply(run, request + "dot").text
 
 
 def test_names_stay_text_in_the_timeline(run_of):
     run = run_of(heap_module((0, 1, 0), (1, 1, 0), name=HOSTILE))
-    page = drive(run, "data?tag=memory_viewer&program_id=1&view_memory_allocation_timeline=true").stdout
+    page = served_reply(run, "data?tag=memory_viewer&program_id=1&view_memory_allocation_timeline=true").text
     outside, strings, labels = dot_tokens(script_of(page))
     assert "evil" not in outside and not labels and sum("evil" in item for item in strings) == 2
 
@@ -308,9 +308,9 @@ def test_corrupt_modules_never_crash(tmp_path):
         kernels = gpu_plane([(1, "m", name) for name in names])
         (tmp_path / "vm.xplane.pb").write_bytes(kernels + module_plane({1: ("m", damaged)}))
         for query in QUERIES:
-            result = drive(tmp_path, f"data?program_id=1&node_name={names[-1]}&tag={query}", errors="replace")
-            assert result.returncode in (0, 4), (seed, query, result.stderr)
-            printed += "long_txt" in query and result.returncode == 0
+            reply = served_reply(tmp_path, f"data?program_id=1&node_name={names[-1]}&tag={query}")
+            assert reply.status in (200, 404, 500), (seed, query, reply.text)
+            printed += "long_txt" in query and reply.status == 200
         anyprof("get_hlo_neighborhood", tmp_path, names[-1], 9, code=(0, 4))
         anyprof("get_peak_allocations", tmp_path, "--min_size_mib=0", code=(0, 4))
     assert printed > rounds / 5

@@ -4,36 +4,27 @@ import json
 import lzma
 import re
 import shlex
-import subprocess
 from functools import cache
 
 import pytest
 
 from hlo_cases import REFERENCES, programs, write_run
 from hlo_proto import values
-from support.program import COMMAND, PROGRAM, ROOT, anyprof
+from support.program import ROOT, anyprof
+from support.server import served_reply
 from support.xprof_compare import Reply, difference, meaning
 
 RECORDED = json.loads(lzma.decompress((REFERENCES / "replies.json.xz").read_bytes()))
 
 
-def drive(run, query, **options):
-    """The server's reply to a request, without the server."""
-    profiles = sorted(run.glob("*.xplane.pb"))
-    command = [*COMMAND[:-1], PROGRAM.with_name("tool_driver"), query, *profiles]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
-
-
 def ask(run, request):
     interface, rest = request.split(" ", 1)
-    if interface == "cli":
-        command, *flags = shlex.split(rest)
-        result = anyprof(command, run, *flags, code=(0, 2, 3, 4))
-        return Reply(result.returncode, result.stdout)
+    if interface == "http":
+        return served_reply(run, rest)
 
-    result = drive(run, rest)
-    assert result.returncode in (0, 4), result.stderr
-    return Reply(500, "") if result.returncode else Reply(200, result.stdout)
+    command, *flags = shlex.split(rest)
+    result = anyprof(command, run, *flags, code=(0, 2, 3, 4))
+    return Reply(result.returncode, result.stdout)
 
 
 def differences(run, recorded, pattern):
@@ -103,11 +94,11 @@ def test_timelines_have_the_same_rectangles(run):
 
 def test_each_instruction_has_the_same_cost_category_and_source(run):
     assert len(their_costs()) > 2500
-    assert difference(cost_rows(drive(run, "data?tag=hlo_stats").stdout), their_costs()) is None
+    assert difference(cost_rows(served_reply(run, "data?tag=hlo_stats").text), their_costs()) is None
 
 
 def test_bitcast_convert_is_elementwise_only_between_equal_widths(run):
-    for rows in (their_costs(), cost_rows(drive(run, "data?tag=hlo_stats").stdout)):
+    for rows in (their_costs(), cost_rows(served_reply(run, "data?tag=hlo_stats").text)):
         categories = {
             name: row["category"] for (_, name), row in rows.items() if re.fullmatch(r"\w+_to_[usf]\d+", name)
         }
@@ -122,8 +113,10 @@ def test_bitcast_convert_is_elementwise_only_between_equal_widths(run):
 def test_the_id_is_the_number_that_ends_the_name(run):
     """The profile has no program_id stats, and its metadata ids start at 1000."""
     assert "fusions(16)" in RECORDED["http module_list?"]["text"].split(",")
-    assert drive(run, "data?tag=graph_viewer&type=short_txt&program_id=16").stdout.startswith("HloModule fusions,")
-    assert drive(run, "data?tag=graph_viewer&type=short_txt&program_id=1").stdout.startswith("HloModule jit_element")
+    assert served_reply(run, "data?tag=graph_viewer&type=short_txt&program_id=16").text.startswith("HloModule fusions,")
+    assert served_reply(run, "data?tag=graph_viewer&type=short_txt&program_id=1").text.startswith(
+        "HloModule jit_element"
+    )
 
 
 @pytest.mark.parametrize("command", ["list_hlo_modules", "get_peak_allocations", "get_hlo_stats"])
@@ -142,7 +135,7 @@ def test_the_proto_comes_back_unchanged(run, tmp_path):
 
 
 def test_a_node_alone_finds_its_module(run):
-    reply = json.loads(drive(run, "data?tag=graph_viewer&type=adj_nodes&node_name=s4_to_u4").stdout)
+    reply = json.loads(served_reply(run, "data?tag=graph_viewer&type=adj_nodes&node_name=s4_to_u4").text)
     assert reply == {"consumer_names": [], "operand_names": ["s4.1"]}
 
 

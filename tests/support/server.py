@@ -9,13 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
+from support import xprof_replies
 from support.program import COMMAND, PROGRAM
 
 LOGS = Path("logs")
@@ -128,6 +129,21 @@ def serve(*flags, path=LOGS, address="127.0.0.1", command=(*COMMAND, "serve"), p
         finally:
             process.kill()
             process.communicate()
+
+
+SERVERS = {}
+RUNNING = ExitStack()
+
+
+def served_reply(run, request):
+    """Asks "ROUTE?QUERY" about a folder of profiles. Its server lasts until the test ends."""
+    if run not in SERVERS:
+        SERVERS[run] = RUNNING.enter_context(serve(path=run))
+        RUNNING.callback(SERVERS.pop, run)
+
+    route, _, query = request.partition("?")
+    reply = SERVERS[run].get(route, session_path=run.resolve(), run=run.name, **dict(parse_qsl(query)))
+    return xprof_replies.Reply(reply.status, reply.body.decode(errors="replace"))
 
 
 def in_own_network(*command):

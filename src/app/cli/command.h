@@ -40,6 +40,7 @@ typedef struct {
     const Parameter *parameters[COMMAND_MOST_PARAMETERS];
     Value values[COMMAND_MOST_PARAMETERS];
     size_t count;
+    bool was_understood; /* Its words were all read. */
     Notices notices;
     Status outcome; /* The exit code of a command that ran, but whose answer is no. */
 } Invocation;

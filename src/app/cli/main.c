@@ -135,6 +135,7 @@ static bool run(Invocation *invocation, int count, char **args, Error *err)
     if (!(invocation->command->speaks_xprof ? agent_parse : invocation_parse)(invocation, count, args, err))
         return false;
 
+    invocation->was_understood = true;
     console_start(is_given(invocation, "log-level") ? (LogLevel)value_of(invocation, "log-level").number : LOG_INFO);
     pool_set_threads((int)value_of(invocation, "threads").number);
 
@@ -156,7 +157,7 @@ static void report_failure(const Invocation *invocation, const Error *err)
     else
         console_log(LOG_ERROR, "%s", err->message);
 
-    if (invocation->command && invocation->command->speaks_xprof)
+    if (invocation->was_understood && invocation->command->speaks_xprof)
         agent_print_error(err);
     else if (invocation->command && is_given(invocation, "json"))
         print_json_error(err);

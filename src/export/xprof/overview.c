@@ -182,6 +182,10 @@ static DataTable advice_table(const OpStats *stats, const Verdicts *verdicts, Ar
     DataTable table = DATA_TABLE(arena, tip_columns, 0);
     add_tips(&table, facts->hardware == HARDWARE_TPU);
 
+    /* XProf passes no verdict here on the steps of TPUs. */
+    static const Verdicts silent = {{"", ""}, {"", ""}, {"", ""}, {"", ""}, {"", ""}};
+    verdicts = facts->hardware == HARDWARE_TPU && stats->steps.count ? &silent : verdicts;
+
     const char *level = verdicts->input.level;
     data_property(&table, "bottleneck", "%s", level);
     data_property(&table, "statement", "%s", verdicts->input.statement);

@@ -202,9 +202,8 @@ static void add_tpu_row(DataTable *table, const RunStep *step, const TpuStepTime
 {
     int32_t number = step->core_count ? (int32_t)step->number : -1;
     double step_ms = tpu_step_busy_ms(times) + times->idle - (times->reduction_compute + times->reduction_sync);
-    const char *tip =
-        arena_printf(table->arena, "step %d: \nTime waiting for input data = %.3f ms, Step time = %.3f ms", number,
-                     times->infeed, step_ms);
+    const char *tip = arena_printf(table->arena, "step %d:\nTime waiting for input data = %.3f ms, Step time = %.3f ms",
+                                   number, times->infeed, step_ms);
     DATA_ROW(table, cell_text(arena_printf(table->arena, "%d", number)), cell_real(times->compute),
              cell_real(times->embedding_wait), cell_real(0), cell_real(times->infeed), cell_real(times->outfeed),
              cell_real(times->idle), cell_real(times->host_transfer), cell_text(tip),

@@ -20,14 +20,14 @@ typedef struct {
     const bool **matches; /* For each host and string. */
 } TraceRequest;
 
-/* ---- Options ---- */
+/* ---- Options. As in XProf, what cannot be read counts as not found. ---- */
 
 static bool read_real(const ToolCall *call, const char *name, double *value, Error *err)
 {
     char *end;
     const char *text = query_value(&call->query, name, "0");
     *value = strtod(text, &end);
-    return (end > text && !str_trim(str_of(end)).len) || error_set(err, STATUS_INVALID, "%s must be a number", name);
+    return (end > text && !str_trim(str_of(end)).len) || error_set(err, STATUS_PATH, "%s must be a number", name);
 }
 
 static bool read_count(const ToolCall *call, const char *name, uint64_t *value, Error *err)
@@ -175,7 +175,7 @@ static bool keep_one_event(TraceRequest *request, Error *err)
 
     if (owner)
         *VEC_ADD(&owner->arena, &owner->rows) = chosen;
-    return owner || error_set(err, STATUS_INVALID, "no event has that name, start and length");
+    return owner || error_set(err, STATUS_PATH, "no event has that name, start and length");
 }
 
 static bool fill_view(ToolCall *call, TraceRequest *request, Error *err)

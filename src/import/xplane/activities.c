@@ -43,6 +43,7 @@ typedef struct {
     int32_t group;
     Span window;
     StrId name;
+    const LineWork *named_by; /* The last mark on the first line that has any. */
     VEC(BusyRun) runs;
     uint64_t activity_ps[ACTIVITY_KINDS], unclipped_ps[ACTIVITY_KINDS];
     unsigned seen; /* A bit for each activity that was ever the foremost. */
@@ -380,9 +381,12 @@ void add_cpu_steps(Host *host)
         FOR_EACH (mark, &line->marks) {
             StepWork *step = step_of(&work, mark->group);
             widen_window(step, mark->span);
-            if (mark->names_step && !step->name)
-                step->name = host_keep(host, mark->name.len ? mark->name
-                                                            : xgroup_name(host->space, mark->group, &host->scratch));
+            if (!mark->names_step || (step->name && step->named_by != line))
+                continue;
+
+            step->named_by = line;
+            step->name =
+                host_keep(host, mark->name.len ? mark->name : xgroup_name(host->space, mark->group, &host->scratch));
         }
     }
     add_steps(&work, 1U << ACTIVITY_HOST_COMPUTE);

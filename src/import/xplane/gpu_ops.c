@@ -18,6 +18,7 @@ typedef struct {
     Arena arena;
     SiteSums *sites;
     EventNumbers order; /* Of the sites, as they were first met. */
+    Map rows;           /* Those that it has added to. An operator's first run on a GPU says whether it is eager. */
     int64_t first_offset_ps, last_offset_ps;
 } GpuSums;
 
@@ -92,9 +93,8 @@ static void sum_line(GpuSums *sums, const XLine *line)
             running_group = has_group ? event->group : 0;
         }
 
-        running->occurrences++;
+        running->is_eager |= !running->occurrences++ && event->flags & EVENT_IS_EAGER;
         running->time_ps += xevent_duration(event);
-        running->is_eager |= (event->flags & EVENT_IS_EAGER) != 0;
         if (sums->plane->has_stat[STAT_ENERGY] && site->hlo.instruction)
             running->energy_j += energy_of(sums->plane, event);
     }
@@ -158,8 +158,11 @@ static OpRow *row_of_framework_op(Host *host, Str kernel, const XStats *site)
     return row;
 }
 
-static void add_site(Host *host, KernelIndex *kernels, const XPlane *plane, const XSite *site, const SiteSums *sums)
+static void add_site(Host *host, KernelIndex *kernels, GpuSums *gpu, uint32_t number)
 {
+    const XPlane *plane = gpu->plane;
+    const XSite *site = &plane->sites.at[number];
+    const SiteSums *sums = &gpu->sites[number];
     XStats stats;
     xsite_stats(&stats, plane, site);
     Str kernel = plane->kinds.at[site->kind].name;
@@ -183,7 +186,8 @@ static void add_site(Host *host, KernelIndex *kernels, const XPlane *plane, cons
     OpWork work = sums->is_framework_op ? (OpWork){0} : work_of(&facts, &stats);
     op_work_add(&added.work, &work, sums->occurrences);
     op_sums_add(&row->sums, &added);
-    row->is_eager |= sums->is_eager;
+    if (!(*map_at(&gpu->rows, &gpu->arena, (uint64_t)(row - host->stats->device_ops.rows.at)))++)
+        row->is_eager |= sums->is_eager;
 }
 
 void add_gpu_ops(Host *host)
@@ -199,7 +203,7 @@ void add_gpu_ops(Host *host)
         OpTotals totals = {.time_ps =
                                sums->last_offset_ps ? time_between(sums->first_offset_ps, sums->last_offset_ps) : 0};
         FOR_EACH (site, &sums->order) {
-            add_site(host, &kernels, sums->plane, &sums->plane->sites.at[*site], &sums->sites[*site]);
+            add_site(host, &kernels, sums, *site);
             totals.op_ps += sums->sites[*site].time_ps;
         }
 

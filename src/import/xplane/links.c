@@ -124,6 +124,8 @@ unsigned link_event(const Linker *linker, uint32_t event, EventType type, XStats
 {
     unsigned flags =
         (stat_signed(stats, STAT_ASYNC) ? EVENT_IS_ASYNC : 0) | (stat_has(stats, STAT_GROUP) ? EVENT_HAS_GROUP : 0);
+    if (stats->types[STAT_GROUP] != VALUE_INT && flags & EVENT_HAS_GROUP)
+        flags |= EVENT_HAS_ODD_GROUP;
     if (type >= EVENT_FIRST_LINKED)
         flags |= add_older_links(linker, event, type, stats, bytes);
     if (linker->line->role == LINE_MODULES && linker->plane->role == PLANE_TENSOR_CORE)

@@ -162,7 +162,7 @@ typedef struct {
     uint32_t first_step, step_count; /* Until the hosts' steps are joined. */
 } StatsHost;
 
-/* A custom call may be doing nothing but wait, so it counts only as likely work. */
+/* A custom call that states no FLOPs may be doing nothing but wait, so it counts only as likely work. */
 typedef enum { DUTY_SURE, DUTY_LIKELY, DUTY_KINDS } Duty;
 
 typedef struct {

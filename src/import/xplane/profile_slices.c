@@ -259,6 +259,15 @@ static void write_shown(const Filler *filler, const Stretch *stretch)
     }
 }
 
+static uint32_t shown_group(const XPlane *plane, const XEvent *event)
+{
+    if ((event->flags & (EVENT_HAS_ODD_GROUP | EVENT_WAS_REACHED)) != EVENT_HAS_ODD_GROUP)
+        return group_plus_one(event);
+
+    XStat stored = xstat_find(plane, xevent_bytes(plane, event), STAT_GROUP);
+    return stored.type == VALUE_UINT ? (uint32_t)stored.bits + 1 : 0;
+}
+
 static void write_stored(const Filler *filler, const Stretch *stretch, StrId step_category)
 {
     Slice *slices = filler->profile->slices.at, *slice = slices + stretch->first_slice;
@@ -275,7 +284,7 @@ static void write_stored(const Filler *filler, const Stretch *stretch, StrId ste
                            stretch->track,
                            names_step ? filler->group_names[event->group] : site->name,
                            names_step ? step_category : site->category,
-                           group_plus_one(event)};
+                           shown_group(stretch->plane, event)};
         if (filler->slice_of)
             filler->slice_of[i] = (uint32_t)(slice - slices);
     }

@@ -93,9 +93,10 @@ enum {
     EVENT_WAS_REACHED = 1 << 6, /* Its group comes from a root, and not from the file. */
     EVENT_NAMES_STEP = 1 << 7,
     EVENT_IS_EAGER = 1 << 8,
-    EVENT_IS_LEAF = 1 << 9,       /* Nothing nests in it, and it ends the nesting of what precedes it. */
-    EVENT_WAS_SEARCHED = 1 << 10, /* Only during a search. */
-    EVENT_IS_MARKED = 1 << 11,    /* For the last stage that reads the events. */
+    EVENT_IS_LEAF = 1 << 9,        /* Nothing nests in it, and it ends the nesting of what precedes it. */
+    EVENT_WAS_SEARCHED = 1 << 10,  /* Only during a search. */
+    EVENT_IS_MARKED = 1 << 11,     /* For the last stage that reads the events. */
+    EVENT_HAS_ODD_GROUP = 1 << 12, /* It is not a signed integer, and counts as 0 except in a timeline. */
 };
 
 typedef struct {

@@ -232,6 +232,13 @@ static void add_interval(Core *core, Intervals *set, const XEvent *event)
         *VEC_ADD(&core->arena, set) = (Interval){event->start_ps, event->end_ps};
 }
 
+static bool states_work(const Core *core, const XEvent *event)
+{
+    XStats stats;
+    xevent_stats(&stats, core->plane, event);
+    return stat_integer(&stats, STAT_FLOPS) || stat_integer(&stats, STAT_MODEL_FLOPS);
+}
+
 static void note_duty(Core *core, const XLine *line)
 {
     bool is_of_tensor_core = str_is(line->name, "XLA Ops");
@@ -242,7 +249,10 @@ static void note_duty(Core *core, const XLine *line)
 
         const TpuKind *facts = &kind_of(core, &core->table, event)->facts;
         if (!is_of_tensor_core || !facts->is_off_duty)
-            add_interval(core, &core->on_duty[is_of_tensor_core && facts->may_wait ? DUTY_LIKELY : DUTY_SURE], event);
+            add_interval(core,
+                         &core->on_duty[is_of_tensor_core && facts->may_wait && !states_work(core, event) ? DUTY_LIKELY
+                                                                                                          : DUTY_SURE],
+                         event);
     }
 }
 
