@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -21,6 +22,31 @@ struct ArenaBlock {
     _Alignas(16) char memory[];
 };
 
+/* Shared blocks that were hardly used, zeroed again. A server makes several arenas for each request, and mapping a
+ * block for each would take a quarter of the time of a kept reply. */
+static _Atomic(ArenaBlock *) spare_blocks[8];
+
+static ArenaBlock *take_spare(void)
+{
+    ArenaBlock *block = NULL;
+    for (size_t i = 0; !block && i < COUNT_OF(spare_blocks); i++)
+        block = spare_blocks[i] ? atomic_exchange(&spare_blocks[i], NULL) : NULL;
+    return block;
+}
+
+static bool keep_as_spare(const Arena *arena, ArenaBlock *block)
+{
+    size_t used = SHARED_BLOCK_SIZE - arena->free_size;
+    if (!arena->free_at || arena->free_at - used != block->memory || used > LARGE_SIZE)
+        return false;
+
+    memset(block, 0, sizeof *block + used);
+    for (size_t i = 0; i < COUNT_OF(spare_blocks); i++)
+        if (atomic_compare_exchange_strong(&spare_blocks[i], &(ArenaBlock *){NULL}, block))
+            return true;
+    return false;
+}
+
 static size_t total_size(size_t count, size_t size)
 {
     size_t total;
@@ -38,8 +64,8 @@ static void link_block(Arena *arena, ArenaBlock *block)
 
 static char *add_block(Arena *arena, size_t size)
 {
-    ArenaBlock *block = system_pages_take(sizeof *block + size);
-    if (!block)
+    ArenaBlock *block = size == SHARED_BLOCK_SIZE ? take_spare() : NULL;
+    if (!block && !(block = system_pages_take(sizeof *block + size)))
         out_of_memory();
 
     block->next = arena->blocks;
@@ -82,7 +108,9 @@ void arena_free(Arena *arena)
 {
     for (ArenaBlock *block = arena->blocks, *next; block; block = next) {
         next = block->next;
-        system_pages_return(block, block->size);
+        size_t size = block->size;
+        if (!keep_as_spare(arena, block))
+            system_pages_return(block, size);
     }
     *arena = (Arena){0};
 }

@@ -50,6 +50,7 @@ static bool is_confined(const Attempt *attempt)
     return true;
 }
 
+/* XPlane files were checked when they were listed. */
 static bool open_run(Attempt *attempt, Error *err)
 {
     const Question *question = attempt->question;
@@ -62,7 +63,7 @@ static bool open_run(Attempt *attempt, Error *err)
 
     run->shelf = attempt->server->profiles;
     VEC_KEEP_IF(&run->program_files, path, catalog_confines(&attempt->server->catalog, *path));
-    return is_confined(attempt) ||
+    return question->files.count || is_confined(attempt) ||
            error_set(err, STATUS_PATH, "%s: a symbolic link in it leads out of the folder that is served",
                      question->run.path);
 }

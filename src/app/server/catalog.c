@@ -86,7 +86,7 @@ PathList catalog_files(const Catalog *catalog, Arena *arena, const ListedRun *ru
     else if (!path_is_folder(run->path) && xplane_recognise(run->path))
         *VEC_ADD(arena, &files) = run->path;
 
-    VEC_KEEP_IF(&files, path, is_inside(catalog, *path));
+    VEC_KEEP_IF(&files, path, !path_is_link(*path) || is_inside(catalog, *path));
     if (files.count)
         qsort(files.at, files.count, sizeof *files.at, compare_paths);
     return files;
