@@ -1,5 +1,6 @@
 """What the server keeps and shares, and how it copes with clients and files that misbehave."""
 
+import gzip
 import os
 import random
 import statistics
@@ -10,11 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from served_profiles import gpu_profile
+from served_profiles import gpu_profile, host_profile
 from support.server import LOGS, MEASURES_MEMORY, column, eventually, put_run, serve
 from support.serving import contents
 
 TOOLS = ["overview_page", "kernel_stats", "hlo_stats", "op_profile", "roofline_model", "framework_op_stats"]
+ONE_EVENT = {"run": "run", "tag": "trace_viewer@", "event_name": "add", "start_time_ms": 50, "duration_ms": 0.001}
 GZIP = {"Accept-Encoding": "gzip"}
 
 
@@ -85,6 +87,7 @@ def test_a_file_that_is_cut_and_replaced_while_it_is_read_never_gives_a_wrong_re
 
     def ask(_):
         while not is_over.is_set():
+            assert server.get("data", **ONE_EVENT).status in (200, 500)
             reply = server.get("data_csv", run="run", tag="kernel_stats")
             if reply.status != 200:
                 assert reply.status == 500 and "/run" in reply.text
@@ -155,6 +158,19 @@ def test_caches_stay_under_the_limit(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_request_overtakes_a_slow_load_and_all_who_wait_for_it(threads):
+    put_run("large", vm=gzip.compress(host_profile("work", 100_000) * 20, 1))
+    put_run("run", vm=gpu_profile(["add"]))
+    with serve("--threads", threads) as server, ThreadPoolExecutor(32) as clients:
+        slow = [clients.submit(server.get, "data", run="large", tag="trace_viewer@") for _ in range(32)]
+        eventually(lambda: server.computed("trace_viewer@"))
+        assert server.kernels() == ["add"]
+        assert {reply.result().status for reply in slow} == {200}
+        assert server.log.index("200 /data kernel_stats") < server.log.index("200 /data trace_viewer@")
+
+
+@pytest.mark.slow
 def test_32_clients_for_a_minute():
     for number in range(6):
         put_run(str(number), vm=gpu_profile([f"kernel {number} {kind}" for kind in range(50)], 100 * (number + 1)))
@@ -168,12 +184,13 @@ def test_32_clients_for_a_minute():
                 if dice.random() < 0.02:
                     with server.connect() as impatient:
                         server.begin(impatient, "data", **query)
-                    os.utime(LOGS / "plugins/profile/0/vm.xplane.pb") if seed == 0 else None
+                if seed == 0 and dice.random() < 0.01:
+                    os.utime(LOGS / "plugins/profile/0/vm.xplane.pb")
                 reply = server.get("data", connection, headers=dice.choice([GZIP, {}]), **query)
                 assert (reply.status, reply.body) == (200, expected[run, tag])
 
     with serve("--memory", "64M", "--log-level", "info") as server, ThreadPoolExecutor(32) as threads:
-        questions = [(run, tag) for run in range(6) for tag in TOOLS]
+        questions = [(run, tag) for run in range(6) for tag in [*TOOLS, "trace_viewer@"]]
         expected = {(run, tag): server.get("data", run=run, tag=tag).body for run, tag in questions}
         end = time.monotonic() + 60
         clients = [threads.submit(client, seed) for seed in range(32)]

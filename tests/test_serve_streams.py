@@ -15,6 +15,7 @@ from scenarios import SCENARIOS
 from served_profiles import host_profile
 from support.program import query
 from support.server import LOGS, MEASURES_MEMORY, TOKEN, eventually, put_run, serve
+from support.serving import IN, simulate
 
 TIMELINE = {"run": "run", "tag": "trace_viewer@"}
 NAME = "n" * 2000
@@ -86,6 +87,17 @@ def test_the_timeline_of_another_format_follows_its_files():
             SCENARIOS[name]().write(LOGS / "run")
             ((count,),) = query(LOGS, "SELECT count(*) FROM slices")
             assert len(slices(server.get("data", **TIMELINE).body)) == count
+
+
+def test_the_timeline_of_a_server_gains_a_process_that_starts_later():
+    simulate("vllm", requests=2)
+    late = max(IN.rglob("ms_service_*.db"), key=lambda path: path.stat().st_size)
+    late.rename("aside")
+    with serve(path=IN) as server:
+        before = len(slices(server.get("data", run=IN, tag="trace_viewer@").body))
+        os.rename("aside", late)
+        ((count,),) = query(IN, "SELECT count(*) FROM slices")
+        assert before < len(slices(server.get("data", run=IN, tag="trace_viewer@").body)) == count
 
 
 @pytest.mark.slow

@@ -1,19 +1,26 @@
 #include "load/load.h"
 
 /* A server's latest events lie in a log beside each database. */
+void index_open_captures(Index *index, const FoundCaptures *found, bool bypass)
+{
+    Arena scratch = {0};
+    PathList paths = {0};
+    FOR_EACH (capture, found) {
+        *VEC_ADD(&scratch, &paths) = capture->path;
+        FOR_EACH (database, &capture->databases)
+            *VEC_ADD(&scratch, &paths) = arena_printf(&scratch, "%s-wal", *database);
+    }
+    index_open(index, &paths, bypass);
+    arena_free(&scratch);
+}
+
 bool inputs_open(Inputs *inputs, const char *path, bool bypass_index, Error *err)
 {
     *inputs = (Inputs){.path = path};
     if (!captures_find(&inputs->arena, path, &inputs->found, err))
         return false;
 
-    PathList paths = {0};
-    FOR_EACH (capture, &inputs->found) {
-        *VEC_ADD(&inputs->arena, &paths) = capture->path;
-        FOR_EACH (database, &capture->databases)
-            *VEC_ADD(&inputs->arena, &paths) = arena_printf(&inputs->arena, "%s-wal", *database);
-    }
-    index_open(&inputs->index, &paths, bypass_index);
+    index_open_captures(&inputs->index, &inputs->found, bypass_index);
     return true;
 }
 

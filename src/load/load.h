@@ -21,6 +21,8 @@ bool for_each_found(const char *path, const FoundCaptures *found, CaptureTask *t
 bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
                   Error *err);
 
+void index_open_captures(Index *index, const FoundCaptures *found, bool bypass);
+
 /* The captures under a path, and what the index has of them. */
 typedef struct {
     Arena arena;

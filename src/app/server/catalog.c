@@ -209,6 +209,7 @@ ListedRuns catalog_list(Catalog *catalog, Arena *arena)
     return runs;
 }
 
+/* A serving capture is a list of databases, to which processes add. */
 static bool find_as_last_seen(Catalog *catalog, Arena *arena, const char *name, ListedRun *found)
 {
     *found = (ListedRun){0};
@@ -217,7 +218,8 @@ static bool find_as_last_seen(Catalog *catalog, Arena *arena, const char *name, 
         if (strcmp(run->name, name) == 0)
             *found = listed_run_copy(arena, *run);
     pthread_mutex_unlock(&catalog->lock);
-    return found->name && path_exists(found->path);
+    bool is_serving = found->captures.count && found->captures.at->kind == CAPTURE_SERVING;
+    return found->name && !is_serving && path_exists(found->path);
 }
 
 bool catalog_find(Catalog *catalog, Arena *arena, const char *name, ListedRun *run, Error *err)

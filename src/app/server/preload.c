@@ -19,14 +19,14 @@ static void rest(double seconds)
     nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
 }
 
-static void prepare(Server *server, const ListedRun *run, PathList files, const ToolRow *row)
+static void prepare(Server *server, const ListedRun *run, PathList files, const ToolRow *row, Query query)
 {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&one_at_a_time);
     if (!(row->traits & (TOOL_JOINS_HOSTS | TOOL_ONLY_JOINED))) /* A page opens on the first host. */
         files.count = MIN(files.count, 1);
     if (files.count || (run->captures.count && row->traits & TOOL_TIMELINE))
-        answer_ahead(server, &(Question){row->tag, row->tool, *run, .files = files});
+        answer_ahead(server, &(Question){row->tag, row->tool, *run, files, .query = query});
     pthread_mutex_unlock(&one_at_a_time);
 }
 
@@ -44,7 +44,7 @@ static void fill_order(void *context)
     Order *order = context;
     PathList files = catalog_files(&order->server->catalog, &order->arena, &order->run);
     FOR_EACH (tag, &order->tags)
-        prepare(order->server, &order->run, files, tool_row(str_of(*tag)));
+        prepare(order->server, &order->run, files, tool_row(str_of(*tag)), (Query){0});
 
     arena_free(&order->arena);
     free(order);
@@ -87,19 +87,21 @@ typedef struct {
 /* Only XPlane runs: the size of other captures says little of the memory that they take. */
 static void load_if_new(Watch *watch, const ListedRun *run, Arena *scratch)
 {
-    static const char *const tags[] = {"overview_page", "trace_viewer@"};
+    /* The first two may come from the index. A window never does, so it brings the timeline itself into memory. */
+    static const struct {
+        const char *tag, *query;
+    } steps[] = {{"overview_page", ""}, {"trace_viewer@", ""}, {"trace_viewer@", "end_time_ms=1e-9"}};
     Server *server = watch->server;
     PathList files = catalog_files(&server->catalog, scratch, run);
     uint64_t state = input_state(&files).digest.words[0];
     if (map_get(&watch->loaded, state) || size_of(&files) > server->memory / INPUT_SHARE_OF_MEMORY)
         return;
 
-    for (size_t i = 0; i < COUNT_OF(tags); i++) {
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
         wait_for_quiet(server);
         if (input_state(&files).digest.words[0] != state) /* It is still being written. */
             return;
-        if (tool_row(str_of(tags[i])))
-            prepare(server, run, files, tool_row(str_of(tags[i])));
+        prepare(server, run, files, tool_row(str_of(steps[i].tag)), query_parse(scratch, str_of(steps[i].query)));
     }
     *map_at(&watch->loaded, &watch->arena, state) = true;
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "codec/input.h"
 #include "import/xplane/programs.h"
+#include "load/load.h"
 
 #define PROGRAM_SUFFIX ".hlo_proto.pb"
 
@@ -37,10 +38,7 @@ void run_open(XprofRun *run, const PathList *files, bool bypass_index, Notices *
 void run_open_captures(XprofRun *run, const FoundCaptures *captures, Notices *notices)
 {
     *run = (XprofRun){.captures = *captures, .notices = notices};
-    PathList inputs = {0};
-    FOR_EACH (capture, captures)
-        *VEC_ADD(&run->arena, &inputs) = capture->path;
-    index_open(&run->index, &inputs, false);
+    index_open_captures(&run->index, captures, false);
 }
 
 void run_close(XprofRun *run)
