@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times anyprof's main jobs, each beside its write floor and, when one is given, the vendor's tool.
 
-A time is wall clock, the best of several runs with the input in the page cache. Memory is peak RSS. The write floor is
+A time is wall clock, the best of several runs with the input in the page cache and no index. Memory is peak RSS. The write floor is
 the time that one thread takes to write as many bytes as the outputs hold, with no fsync.
 """
 
@@ -43,9 +43,9 @@ class Case:
     joins: bool = True  # Across ranks that run at once, the join's result grows with the square of their number.
 
 
-def run(command: Words, good_codes: Sequence[int] = (0,)) -> Run:
+def run(command: Words, good_codes: Sequence[int] = (0,), quiet: bool = False) -> Run:
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL if quiet else None)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in good_codes:
@@ -189,6 +189,7 @@ def main() -> None:
         parser.error(f"no case is named {', '.join(unknown)}")
 
     WORK.mkdir(parents=True, exist_ok=True)
+    os.environ["ANYPROF_CACHE_MB"] = "0"
     print_row(COLUMNS)
     for case in (case for case in CASES if case.name in options.cases or not options.cases):
         if case.needs_corpus and not CORPUS.is_dir():

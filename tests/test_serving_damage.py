@@ -12,7 +12,7 @@ import pytest
 
 from support.compare_serving import rows_of, timeline_of
 from support.damage import corruptions
-from support.program import anyprof, as_json
+from support.program import anyprof, as_json, generate
 from support.serving import IN, OUT, change, contents, parse, simulate
 
 CORE = IN / "Trace_Service" / "ms_service_node0-4200.db"
@@ -189,3 +189,11 @@ def test_rows_that_the_simulator_does_not_write():
         assert db.execute("SELECT rid, iter FROM batch_req").fetchall() == [("7", 0), ("7", 1), ("7", 3)]
     assert rows_of(OUT / "request.csv")[-1]["reply_token_size"] == "3.0"
     assert [(e["name"], e["args"]) for e in timeline_of(OUT) if e["ph"] == "C"] == [("NPU Usage", {"Usage": 40})]
+
+
+def test_msprof_fails_when_its_only_capture_beside_a_server_does():
+    generate("simulate_serving.py", "--out", "job", "--scenario", "vllm", "--requests", "3")
+    generate("synth_msprof.py", "job/PROF_1", "--iterations", "1")
+    for path in Path("job/PROF_1").rglob("info.json*"):
+        path.write_text("{")
+    anyprof("msprof", "--export=on", "--output=job", code=4)

@@ -238,7 +238,9 @@ def test_a_file_that_went_through_a_text_encoder(corpus):
 
 def test_an_empty_file_and_a_gzip_bomb_are_refused():
     assert "2 GiB" in ask("get_overview", save("a/vm.xplane.pb", b""), code=4)["error"]
-    assert "unpacks" in ask("get_overview", save("b/vm.xplane.pb", gzip.compress(bytes(2**20)) * 400), code=4)["error"]
+    assert (
+        "the limit" in ask("get_overview", save("b/vm.xplane.pb", gzip.compress(bytes(2**20)) * 400), code=4)["error"]
+    )
 
 
 def test_what_the_profiler_recorded_is_shown():
