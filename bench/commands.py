@@ -14,7 +14,12 @@ from pathlib import Path
 from run import CORPUS, PROGRAM, WORK, Run, run
 from serve import INPUTS, prepare
 
-COMMANDS = ["get_overview", "get_kpi_metrics", "get_device_information", "get_hosts", "get_profile_summary", "get_avg_step_time", "get_step_trace", "check_host_boundness", "get_roofline_model", "get_top_hlo_ops", "get_hlo_op_profile", "get_hlo_stats", "get_kernel_stats", "get_memory_profile", "list_xplane_events", "aggregate_xplane_events", "list_hlo_modules", "get_hlo_module_content", "get_peak_allocations", "get_utilization_viewer"]
+COMMANDS = (
+    "get_overview,get_kpi_metrics,get_device_information,get_hosts,get_profile_summary,get_avg_step_time,"
+    "get_step_trace,check_host_boundness,get_roofline_model,get_top_hlo_ops,get_hlo_op_profile,get_hlo_stats,"
+    "get_kernel_stats,get_memory_profile,list_xplane_events,aggregate_xplane_events,list_hlo_modules,"
+    "get_hlo_module_content,get_peak_allocations,get_utilization_viewer"
+)
 SMALL = CORPUS / "xplane/gpu-t4-keras-step/instance-ecbm.xplane.pb"
 SCRATCH = WORK / "commands"
 ANY_ANSWER = (0, 1, 3, 4)  # Some commands have nothing to say about some profiles.
@@ -66,7 +71,7 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", default=[*INPUTS, "small"], help="gpu, tpu, cpu, small, or an XPlane file")
     parser.add_argument("--peer", metavar="PROGRAM")
     parser.add_argument("--program", default=str(PROGRAM))
-    parser.add_argument("--commands", default=",".join(COMMANDS), help="names, with commas")
+    parser.add_argument("--commands", default=COMMANDS, help="names, with commas")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times anyprof's main jobs, each beside its write floor and, when one is given, the vendor's tool.
 
-A time is wall clock, the best of several runs with the input in the page cache and no index. Memory is peak RSS. The write floor is
-the time that one thread takes to write as many bytes as the outputs hold, with no fsync.
+A time is wall clock, the best of several runs with the input in the page cache and no index. Memory is peak RSS. The
+write floor is the time that one thread takes to write as many bytes as the outputs hold, with no fsync.
 """
 
 import argparse
