@@ -44,7 +44,7 @@ bool objective_is_met(const Objective *objective, const Request *request)
 
 static void add_totals(Service *service, const Profile *profile, const Objective *objective)
 {
-    Interval span = {INT64_MAX, INT64_MIN};
+    Interval span = INTERVAL_NONE;
     FOR_EACH (request, &profile->requests) {
         service->preemptions += request->preemptions;
         service->swaps += request->swaps;

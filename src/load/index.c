@@ -1,12 +1,14 @@
 /* A section is one file, named by a hash of its inputs' paths and its own name. So a new one replaces a stale one.
  *
- *   header   the inputs' state, and a checksum of the rest
- *   parts    each a 16-byte size and its bytes, padded to 16: the first input's path, the notices, the subject's own */
+ *   header   the inputs' state, and the file's size
+ *   parts    each its size and checksum, and its bytes padded to 16: the first input's path, the notices, the subject's
+ */
 #include "load/index.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -15,18 +17,20 @@
 #include <xxhash.h>
 
 #include "base/output.h"
+#include "base/pool.h"
 #include "base/system.h"
 #include "base/text.h"
 
 extern const char anyprof_build_id[];
 
 enum { ALIGNMENT = 16, MOST_DEPTH = 16 };
+#define SUMMED_BLOCK (4 * MIB)
 
 #define SETTLING_NS INT64_C(10000000)
 
 typedef struct {
     Digest state;
-    uint64_t checksum, unused;
+    uint64_t size, unused;
 } Header;
 
 Digest digest_of(Str bytes)
@@ -123,6 +127,25 @@ static bool is_private(const char *folder)
 
 /* ---- Parts ---- */
 
+typedef struct {
+    Str bytes;
+    atomic_uint_least64_t sum;
+} Summing;
+
+static void sum_block(void *context, size_t block)
+{
+    Summing *summing = context;
+    Str rest = str_skip(summing->bytes, block * SUMMED_BLOCK);
+    summing->sum += XXH3_64bits_withSeed(rest.at, MIN(rest.len, SUMMED_BLOCK), block);
+}
+
+static uint64_t checksum_of(Str part)
+{
+    Summing summing = {part, ~part.len};
+    parallel_for(divide_up(part.len, SUMMED_BLOCK), sum_block, &summing);
+    return summing.sum;
+}
+
 static Str take_part(Str *rest)
 {
     size_t size = rest->len < ALIGNMENT ? 0 : MIN(load_u64((const uint8_t *)rest->at), rest->len - ALIGNMENT);
@@ -210,8 +233,15 @@ static bool is_current(const Index *index, Str file)
 {
     Header header;
     memcpy(&header, file.at, sizeof header);
-    return digest_equal(header.state, index->state.digest) &&
-           header.checksum == XXH3_64bits(file.at + sizeof header, file.len - sizeof header);
+    if (!digest_equal(header.state, index->state.digest) || header.size != file.len || file.len % ALIGNMENT)
+        return false;
+
+    for (Str rest = str_skip(file, sizeof header); rest.len;) {
+        uint64_t checksum = load_u64((const uint8_t *)rest.at + 8);
+        if (checksum_of(take_part(&rest)) != checksum)
+            return false;
+    }
+    return true;
 }
 
 static void replay_notices(Str stored, Notices *notices)
@@ -256,9 +286,8 @@ Str index_file_subject(Arena *arena, const IndexFile *file)
 
 /* ---- Saving ---- */
 
-static void append(Output *output, XXH3_state_t *checksum, Buffer *pending, Str bytes)
+static void append(Output *output, Buffer *pending, Str bytes)
 {
-    XXH3_64bits_update(checksum, bytes.at, bytes.len);
     if (bytes.len < 64 * KIB) {
         buffer_str(pending, bytes);
         return;
@@ -273,19 +302,17 @@ static void write_section(const Index *index, const Section *section, Output *ou
 {
     static const char zeros[ALIGNMENT];
     Buffer pending = {0};
-    XXH3_state_t checksum;
-    XXH3_64bits_reset(&checksum);
     output->size = sizeof(Header);
 
     FOR_EACH (part, &section->parts) {
-        uint64_t size[2] = {part->len, 0};
-        append(output, &checksum, &pending, (Str){(const char *)size, sizeof size});
-        append(output, &checksum, &pending, *part);
-        append(output, &checksum, &pending, (Str){zeros, -part->len % ALIGNMENT});
+        uint64_t size[2] = {part->len, checksum_of(*part)};
+        append(output, &pending, (Str){(const char *)size, sizeof size});
+        append(output, &pending, *part);
+        append(output, &pending, (Str){zeros, -part->len % ALIGNMENT});
     }
 
-    Header header = {index->state.digest, XXH3_64bits_digest(&checksum), 0};
     output_append(output, buffer_view(&pending));
+    Header header = {index->state.digest, output->size, 0};
     output_write_at(output, 0, (Str){(const char *)&header, sizeof header});
     buffer_free(&pending);
 }

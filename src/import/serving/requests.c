@@ -153,7 +153,7 @@ void requests_measure(Serving *capture)
                                    request->is_listed,
                                    NO_VALUE,
                                    NO_VALUE,
-                                   {INT64_MAX, INT64_MIN},
+                                   INTERVAL_NONE,
                                    .hit_rate = NAN,
                                    .figures = {.input_tokens = NO_VALUE, .output_tokens = NO_VALUE}};
         all[request - capture->requests.at].pull_ns = request->seen_ns;

@@ -39,7 +39,7 @@ static uint64_t start_key(const void *event)
 
 static void order_events(Serving *capture)
 {
-    capture->span_ns = (Interval){INT64_MAX, INT64_MIN};
+    capture->span_ns = INTERVAL_NONE;
     FOR_EACH (source, &capture->sources) {
         FOR_EACH (event, &source->events) {
             *VEC_ADD(&capture->arena, &capture->events) = event;
