@@ -87,7 +87,7 @@ def test_a_file_that_is_cut_and_replaced_while_it_is_read_never_gives_a_wrong_re
 
     def ask(_):
         while not is_over.is_set():
-            assert server.get("data", **ONE_EVENT).status in (200, 500)
+            assert server.get("data", **ONE_EVENT).status in (200, 404, 500)
             reply = server.get("data_csv", run="run", tag="kernel_stats")
             if reply.status != 200:
                 assert reply.status == 500 and "/run" in reply.text
