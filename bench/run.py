@@ -100,6 +100,7 @@ CASES = [
     Case("msprof-1m", tiled("910b-db-only-2026", 1_000_000), needs_corpus=True, peer=None),
     Case("msprof-100k-matmul", tiled("910b-torch-matmul-2026", 100_000), needs_corpus=True),
     Case("msprof-100k-graph", generated("synth_msprof.py", "--chip 4 --iterations 20000"), peer=None),
+    Case("msprof-samplers", generated("samplers.py", "36000")),
     Case("torch-small", generated("synth_torch_npu.py", "--steps 3 --layers 2 --memory"), peer="torch_npu"),
     Case("torch-100k", generated("synth_torch_npu.py", TORCH_100K), peer="torch_npu"),
     Case("torch-100k-stacks", generated("synth_torch_npu.py", TORCH_100K + " --stacks"), peer=None),

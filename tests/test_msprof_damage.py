@@ -124,7 +124,17 @@ def test_a_kill_leaves_no_half_written_output(tmp_path, number):
 
 
 @pytest.mark.parametrize(
-    "name", ["eager-level1", "collectives-level1", "user-ranges-9.1", "graph-910b", "graph-910a", "wraps"]
+    "name",
+    [
+        "eager-level1",
+        "collectives-level1",
+        "user-ranges-9.1",
+        "graph-910b",
+        "graph-910a",
+        "wraps",
+        "samplers-910b",
+        "samplers-310p",
+    ],
 )
 def test_fuzzed_captures_give_whole_outputs_or_an_error(tmp_path, name):
     capture, folder = SCENARIOS[name]().write(tmp_path / "c"), tmp_path / "out"

@@ -182,5 +182,5 @@ def test_a_capture_as_users_save_it(capture, tmp_path, save):
 
 
 def test_an_undecoded_file_is_named(capture):
-    (capture / "device_0" / "data" / "pcie.data.0.slice_0").write_bytes(bytes(96))
-    assert "pcie.data.0.slice_0: skipped" in anyprof("export", capture).stderr
+    (capture / "device_0" / "data" / "dvpp.data.0.slice_0").write_bytes(bytes(96))
+    assert "dvpp.data.0.slice_0: skipped" in anyprof("export", capture).stderr

@@ -39,6 +39,9 @@ typedef struct {
 
 extern const FrameworkFormat framework_formats[FRAMEWORK_FILE_COUNT];
 
+/* What a job asked the device to sample. */
+enum { SAMPLES_L2_CACHE = 1, SAMPLES_PORTS = 2, SAMPLES_LINKS = 4 };
+
 typedef enum { PROFILER_LEVEL_NONE = -1, PROFILER_LEVEL_0, PROFILER_LEVEL_1, PROFILER_LEVEL_2 } ProfilerLevel;
 
 typedef struct {
@@ -48,6 +51,7 @@ typedef struct {
     bool exports_text, exports_database;
     bool with_stack, with_modules, record_shapes, profile_memory;
     bool has_counters;
+    unsigned samplers; /* A sum of the SAMPLES_ values. */
     bool whole_graphs; /* MindSpore ran graphs on the device, so steps do not bound kernels. */
     bool has_schedule;
     int64_t steps; /* How many the schedule records; 0 without one. */

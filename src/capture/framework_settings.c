@@ -52,6 +52,9 @@ static void read_experimental(const Json *experimental, FrameworkSettings *setti
                       : names(level, "Level1")                        ? PROFILER_LEVEL_1
                                                                       : PROFILER_LEVEL_0;
     settings->has_counters = metrics.len && !str_contains_any_case(metrics, "none");
+    settings->samplers = (is_on(experimental, "_l2_cache") ? SAMPLES_L2_CACHE : 0u) |
+                         (is_on(experimental, "_sys_io") ? SAMPLES_PORTS : 0u) |
+                         (is_on(experimental, "_sys_interconnection") ? SAMPLES_LINKS : 0u);
     settings->exports_database = names(type, "db");
     settings->exports_text = names(type, "text") || !settings->exports_database;
 }

@@ -25,6 +25,12 @@ typedef enum {
     RAW_FUSIONS,
     RAW_GRAPH_NAMES,
     RAW_USER_RANGES,
+    RAW_GRAPH_MEMORY,
+    RAW_STATIC_MEMORY,
+    RAW_HOST_CPU,
+    RAW_HOST_MEMORY,
+    RAW_HOST_DISK,
+    RAW_HOST_NETWORK,
     /* On a device: */
     RAW_STARS,
     RAW_STARS_COUNTERS,
@@ -35,13 +41,26 @@ typedef enum {
     RAW_FREQUENCY,
     RAW_POWER_STATE,
     RAW_MEMORY,
+    RAW_PROCESS_MEMORY,
     RAW_MODULE_MEMORY,
+    RAW_STARS_SAMPLES,
+    RAW_HBM,
+    RAW_LLC,
+    RAW_DDR,
+    RAW_QOS,
+    RAW_PCIE,
+    RAW_HCCS,
+    RAW_NIC,
+    RAW_ROCE,
+    RAW_L2_CACHE,
+    RAW_AI_CPU,
+    RAW_OLD_AI_CPU,
     RAW_KIND_COUNT,
 } RawKind;
 
 typedef struct {
     const char *name;     /* The file's name without its age, device and slice. */
-    uint16_t record_size; /* 0 for lines of text. */
+    uint16_t record_size; /* 0 for lines of text. A reader may know better for its chip or release. */
     uint16_t mark_at;
     uint16_t mark; /* What every record holds at `mark_at`; 0 when there is no such thing. */
 } RawFormat;

@@ -97,7 +97,7 @@ static const Field memory_fields[] = {
     ID_FIELD,
     {"device_id", FIELD_REF, offsetof(MemoryEvent, device), "devices.id"},
     {"pool", FIELD_TEXT, offsetof(MemoryEvent, pool),
-     "An allocator (framework, workspace) or a sampler (process, device)"},
+     "An allocator (framework, workspace, graph) or a sampler (process, device)"},
     {"time_ps", FIELD_INT, offsetof(MemoryEvent, time_ps), "Picoseconds from the profile's origin"},
     {"change_bytes", FIELD_INT, offsetof(MemoryEvent, change_bytes), "Negative for a release; NULL for a sample"},
     {"allocated_bytes", FIELD_INT, offsetof(MemoryEvent, allocated_bytes), "In use in the pool afterward"},

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from raw_capture import ACL, HOST_TICKS, MONOTONIC_NS, NONE, PID, WALL_US, RawCapture
+from samplers import Samplers, sample_device, sample_host
 from scenarios import MATRICES, ffts_collective
 
 MAIN, BACKWARD, QUEUE = PID, PID + 5, PID + 1
@@ -53,7 +54,7 @@ class TorchCapture(FrameworkCapture):
         self.queue, self.export_type = queue, export_type
         self.release = RELEASES.index(release)
         self.correlation = self.allocated = self.python_events = 0
-        self.keys = {}
+        self.keys, self.experimental = {}, {}
 
     def since(self, release):
         return self.release >= RELEASES.index(release)
@@ -128,7 +129,7 @@ class TorchCapture(FrameworkCapture):
         start = {"syscnt_enable": True, "freq": 100, "start_cnt": HOST_TICKS, "start_monotonic": MONOTONIC_NS}
         experimental = {"_profiler_level": f"Level{self.level}", "_export_type": self.export_type}
         return {
-            "config": {"common_config": common, "experimental_config": experimental},
+            "config": {"common_config": common, "experimental_config": experimental | self.experimental},
             "start_info": start,
             "end_info": {"collectionTimeEnd": WALL_US * 1000 + 10**9, "MonotonicTimeEnd": MONOTONIC_NS + 10**9},
             "rank_id": "2",
@@ -212,6 +213,18 @@ def torch_job(steps=True, **options):
     return c
 
 
+def sampled_torch_job():
+    """GE takes memory before, between and after the allocator's records."""
+    c = torch_job(level="2")
+    c.experimental = dict.fromkeys(("_l2_cache", "_sys_io", "_sys_interconnection"), True)
+    samplers = sample_device(c.cann, 6)
+    samplers.l2_cache(3, (10, 11, 20))
+    samplers.cpu_kernel(3, 30, 5000, 5080)
+    sample_host(c.cann, 6)
+    Samplers(c.cann, 7, period_us=1000).graph_memory(base=1 << 46)
+    return c
+
+
 class MindsporeCapture(FrameworkCapture):
     def __init__(self, level="1", scheduled=True):
         super().__init__(level, True)
@@ -291,6 +304,7 @@ FRAMEWORK_SCENARIOS = {
     "level2-db_ascend_pt": partial(torch_job, level="2", export_type="db"),
     "level-none_ascend_pt": partial(torch_job, level="_none"),
     "host-only_ascend_pt": partial(torch_job, on_device=False),
+    "samplers_ascend_pt": sampled_torch_job,
     "steps_ascend_ms": mindspore_job,
     "level0-no-steps_ascend_ms": partial(mindspore_job, level="0", scheduled=False),
 }

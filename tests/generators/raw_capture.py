@@ -48,7 +48,7 @@ class RawCapture:
         self.hashes = {}
         self.types = {(RUNTIME, number): name for name, number in TASK_TYPES.items()}
         self.thread, self.device, self.age = THREAD, devices[0], "aging"
-        self.end_us = 1000
+        self.end_us, self.device_uptime_ns = 1000, MONOTONIC_NS - 41_000_000_000
         self.encode_ids = lambda stream, task: (stream, task)
 
     # ---- The host ----
@@ -166,6 +166,9 @@ class RawCapture:
     def scheduler(self, kind, at, payload):
         self.record("ts_track", struct.pack("<BBHIQ", 1, kind, 40, 0, self.device_ticks(at)) + payload, 40)
 
+    def cpu_record(self, kind, at, payload):
+        self.record("aicpu", struct.pack("<HHIIIQ", 0x5A5A, 6000, kind, 1, 0, self.device_ticks(at)) + payload, 256)
+
     def step_mark(self, at, tag, index=0, model=NONE, stream=9):
         self.scheduler(0x0A, at, struct.pack("<QQHHH", index, model, stream, 100 + tag % 100, tag))
 
@@ -237,6 +240,7 @@ class RawCapture:
             f"host_start.log{suffix}": f"[{section}]\n{clock}cntvct: {HOST_TICKS + 200}\ncntvct_diff: 0\n",
         }
         if on_device:
+            clock = f"clock_monotonic_raw: {self.device_uptime_ns}\n"
             files[f"dev_start.log{suffix}"] = f"{clock}cntvct: {DEVICE_TICKS + round(2 * float(self.device_mhz))}\n"
         return files
 

@@ -9,6 +9,7 @@ import sys
 from functools import partial
 
 from raw_capture import ACL, HCCL, METRIC_EVENTS, MODEL, NODE, NONE, RUNTIME, RawCapture
+from samplers import sampled
 
 MATRICES = [(0, 2, 1, 8, 2048), (0, 29, 27, 2048, 1000), (1, 2, 0, 8, 1000)]
 ODD_TENSORS = [(0, 2, 3), (0, 4 | 32 << 8, 12, 1, 2, 3, 4, 5, 6, 7, 8), (0, NONE, NONE), (0, 99, 77, 5), (1, 0, 9)]
@@ -257,6 +258,11 @@ SCENARIOS = {
     "user-ranges-9.1": partial(user_ranges, "9.1.0"),
     "graph-910b": partial(graph, 5),
     "graph-910a": partial(graph, 1),
+    "samplers-910b": partial(sampled, 5, devices=(0, 3)),
+    "samplers-910b-format2": partial(sampled, 5, version="2.0", llc="write"),
+    "samplers-910a": partial(sampled, 1),
+    "samplers-310p": partial(sampled, 4),
+    "samplers-310b": partial(sampled, 7),
 }
 METRIC_SETS = {
     5: [name for name in METRIC_EVENTS if name != "PipelineExecuteUtilization"],

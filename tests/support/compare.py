@@ -16,6 +16,8 @@ NANOSECOND = Decimal("0.001")
 PYTHON_TOLERANCE = Decimal("0.1")
 WAIT_ERROR = Decimal("0.2505")  # msprof subtracts doubles of Unix microseconds, which are 0.25 apart
 ONLY_IN_CPP = ("relay", "retry", "size(B)", "operation")
+ON_GRID = ("HBM", "LLC", "NPU MEM")  # their times are doubles of Unix ns, in both writers and in ours
+DATED_BY_PYTHON = ("msprof_tx", "aicpu", "memory_record", "operator_memory", "nic", "roce")  # on every chip
 
 
 def python_clock_error(capture, folder):
@@ -35,7 +37,11 @@ class Python:
 
     def correct_events(self, events):
         on_host = {e["pid"] for e in events if e["name"] == "process_labels" and e["args"]["labels"] == "CPU"}
+        gridded = {e["pid"] for e in events if e["name"] == "process_name" and e["args"]["name"] in ON_GRID}
         for event in (e for e in events if "ts" in e):
+            if event["pid"] in gridded:  # it prints the shortest digits that give that double
+                event["ts"] = str(Decimal(float(Decimal(event["ts"]) * 1000)) / 1000)
+                continue
             error = self.host_error if event["pid"] in on_host else self.device_error
             event["ts"] = str(Decimal(event["ts"]) - error)
         return events
@@ -80,12 +86,14 @@ def assert_close_rows(what, ours, theirs, tolerance):
 
 
 def same_cell(kind, column, ours, theirs, by_python):
-    theirs = by_python.correct_cell(column, theirs) if by_python else theirs
+    theirs = by_python.correct_cell(column, theirs) if by_python and kind != "npu_mem" else theirs
     a, b = as_number(ours), as_number(theirs)
     if column == "Task Wait Time(us)":
         return True  # see check_waits
     if column == "Reduce Duration(us)" and b is not None and b > 2**53:  # the first one is a wrapped negative
         return a * 1000 == 2**64 - b * 1000
+    if kind == "host_network_usage" and a is not None:  # all digits of a double, from another order of divisions
+        return abs(a - b) <= b * Decimal("1e-15")
     if not by_python or ours == theirs:
         return ours == theirs
 
@@ -106,6 +114,7 @@ def row_order(header):
     """Rows that tie in msprof's order come in any order."""
     names = ("Task Start Time(us)", "task_start(us)", "Start_time(us)", "Stream ID", "stream_id", "Task ID", "task_id")
     names += ("Context ID", "API Name", "Level", "OP Type", "Core Type", "kernel_type", "Fusion Op", "Device_id")
+    names += ("event",)
     keys = [header.index(name) for name in names if name in header]
     return lambda row: [row[key] for key in keys]
 
@@ -127,6 +136,9 @@ def check_waits(header, rows, their_rows):
 def compare_summary(kind, ours, theirs, by_python):
     (header, *rows), (their_header, *their_rows) = ours, theirs
     assert header == their_header, kind
+    if kind in ("memory_record", "operator_memory"):  # msprof repeats all rows for each device
+        several = len({row[0] for row in their_rows}) > 1
+        their_rows = [row for row in their_rows if not several or row[-1] == f"NPU:{row[0]}"]
     assert len(rows) == len(their_rows), f"{kind}: {len(rows)} rows in ours, {len(their_rows)} in msprof's"
 
     if kind == "op_summary":
@@ -149,7 +161,7 @@ def compare_summaries(capture, ours, theirs):
     files, their_files = outputs.text_files(ours, "csv"), outputs.text_files(theirs, "csv")
     assert sorted(files) == sorted(their_files)
     for kind, (path,) in files.items():
-        by_python = Python(capture) if kind == "msprof_tx" else reference_writer(capture)
+        by_python = Python(capture) if kind in DATED_BY_PYTHON else reference_writer(capture)
         compare_summary(kind, outputs.read_csv(path), outputs.read_csv(their_files[kind][0]), by_python)
 
 
@@ -169,6 +181,11 @@ class Timeline:
         calls.sort(key=lambda e: (e["tid"], e["name"], Decimal(e["ts"]), -e["dur"]))
         self.calls = {e["args"]["connection_id"]: (e["tid"], e["name"], rank) for rank, e in enumerate(calls)}
         self.events = [e for e in events if self.process[e["pid"]] != "Voltage Info"]
+        if by_python:  # it gives each CPU's counter a thread of its own
+            cpus = {pid for pid, name in self.process.items() if name == "CPU Usage"}
+            self.thread = {lane: name for lane, name in self.thread.items() if lane[0] not in cpus}
+            self.events = [e for e in self.events if e["pid"] not in cpus or not e["name"].startswith("thread_")]
+            self.events = [e | {"tid": 0} if e["pid"] in cpus else e for e in self.events]
 
     def process_of(self, event):
         return self.process[event["pid"]], self.label[event["pid"]], None if self.by_python else event["pid"]
@@ -223,11 +240,17 @@ class Timeline:
             key = (self.lane(event), event["ph"], event["cat"], event.get("bp"), "" if is_launch else event["name"])
             yield (key, None if self.by_python else identity, args), (Decimal(event["ts"]), *numbers)
 
+    def figure(self, event, value):
+        """To 14 digits: msprof multiplies some by 100 and divides them again. Its Python rounds a few."""
+        rounded = self.by_python and self.process[event["pid"]] in ("Memory Usage", "PCIe")
+        return round(float(value), 3) if rounded else float(f"{float(value):.14g}")
+
     def counters(self):
         """As step functions: only the first value and each change."""
         series = defaultdict(list)
         for event in (e for e in self.events if e["ph"] == "C"):
-            series[self.lane(event), event["name"]].append((Decimal(event["ts"]), tuple(event["args"].items())))
+            figures = tuple((key, self.figure(event, value)) for key, value in sorted(event["args"].items()))
+            series[self.lane(event), event["name"]].append((Decimal(event["ts"]), figures))
 
         for key, samples in series.items():
             samples.sort(key=lambda sample: sample[0])
@@ -284,6 +307,10 @@ STRING_COLUMNS = {
     "COMMUNICATION_TASK_INFO": "name taskType groupName",
     "MSTX_EVENTS": "message domainId",
     "NPU_MEM": "type",
+    "NPU_OP_MEM": "operatorName type component",
+    "HBM": "type",
+    "LLC": "mode",
+    "QOS": "eventName",
     "PYTORCH_API": "name inputDtypes inputShapes",
     "MEMORY_RECORD": "component",
     "OP_MEMORY": "name",
@@ -323,6 +350,8 @@ class Database:
             return None  # on the 310B, msprof gives these rows ids that no task has
         if column == "globalTaskId":
             return self.tasks.get(value, "never ran")
+        if table == "PCIE" or (table in ("NIC", "ROCE") and column.endswith("Bytes")):
+            return value % 2**32  # where msprof's wrap
         if column == "opId":
             return self.collectives.get(value, "not listed")
         return None if (table, column) == ("OVERLAP_ANALYSIS", "id") else value

@@ -12,6 +12,7 @@ import pytest
 
 from support import outputs
 from support.compare import (
+    PYTHON_TOLERANCE,
     Database,
     Timeline,
     as_number,
@@ -47,6 +48,8 @@ def assert_close_tables(name, ours, theirs, allowances=None, skipped=()):
         for column, a, b in zip(header, row, their_row, strict=True):
             x, y = as_number(a), as_number(b)
             allowed = (allowances or {}).get(column, Decimal("1e-6"))
+            if a.endswith("\t") and (row[0].endswith("GE") or row[0].startswith("cann::")):
+                allowed = PYTHON_TOLERANCE  # msprof's Python dated these
             close = x is not None and y is not None and abs(x - y) <= allowed and a.endswith("\t") == b.endswith("\t")
             assert a == b or close or column in skipped, f"{name}, {column}: {a!r} is not {b!r} in {their_row}"
 
@@ -64,6 +67,8 @@ def compare_csv(name, ours, theirs, is_mindspore):
         compare_summary("op_summary", as_op_summary(ours), as_op_summary(theirs), None)
     elif name in ("task_time.csv", "api_statistic.csv", "op_statistic.csv"):
         compare_summary(name, ours, theirs, None)
+    elif name in ("data_preprocess.csv", "nic.csv", "roce.csv"):
+        assert_close_tables(name, ours, theirs, {"Timestamp(us)": PYTHON_TOLERANCE})
     elif is_mindspore:  # it looks for collectives in a process that msprof has renamed, and so Stage is always 0
         assert_close_tables(name, ours, theirs, MINDSPORE_DOUBLES, skipped=["Stage"])
     else:

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef enum { FOR_PYTORCH = 1 << FRAMEWORK_PYTORCH, FOR_MINDSPORE = 1 << FRAMEWORK_MINDSPORE, FOR_BOTH = 3 } Audience;
 
-/* It has one of the last three. A table without rows gives no file. */
+/* It has one of the three functions. A table without rows gives no file. */
 typedef struct {
     ExportFormat format;
     Audience audience;
@@ -27,6 +27,7 @@ typedef struct {
     void (*write)(Job *job, Arena *arena);
     FrameworkTableMaker *make_table;
     TableMaker *make_msprof_table;
+    unsigned sampler; /* One of the SAMPLES_ values that the job must have asked for, or 0. */
 } ResultFile;
 
 static void write_timeline(Job *job, Arena *arena)
@@ -84,6 +85,13 @@ static void write_communication(Job *job, Arena *arena)
     communication_write_step_matrix(&job->view, outputs_add(job->outputs, job->folder, "communication_matrix.json"));
 }
 
+static Table data_preprocess_table(const FrameworkView *view, Arena *arena)
+{
+    Table table = cpu_kernel_table(&view->cann, arena);
+    table.name = "data_preprocess";
+    return table;
+}
+
 /* The largest come first, so that no thread is left alone with one at the end. */
 static const ResultFile files[] = {
     {FORMAT_DATABASE, FOR_BOTH, PROFILER_LEVEL_NONE, .write = write_database},
@@ -96,6 +104,12 @@ static const ResultFile files[] = {
     {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_1, .make_msprof_table = api_statistic_table},
     {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_1, .make_msprof_table = op_statistic_table},
     {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_0, .make_table = module_megabytes_table},
+    {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_2, .make_table = data_preprocess_table},
+    {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_NONE, .make_msprof_table = l2_cache_table, SAMPLES_L2_CACHE},
+    {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_NONE, .make_msprof_table = nic_table, SAMPLES_PORTS},
+    {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_NONE, .make_msprof_table = roce_table, SAMPLES_PORTS},
+    {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_NONE, .make_msprof_table = pcie_table, SAMPLES_LINKS},
+    {FORMAT_SUMMARY, FOR_PYTORCH, PROFILER_LEVEL_NONE, .make_msprof_table = hccs_table, SAMPLES_LINKS},
     {FORMAT_SUMMARY, FOR_MINDSPORE, PROFILER_LEVEL_NONE, .make_msprof_table = api_statistic_table},
     {FORMAT_SUMMARY, FOR_MINDSPORE, PROFILER_LEVEL_NONE, .make_msprof_table = op_statistic_table},
     {FORMAT_SUMMARY, FOR_MINDSPORE, PROFILER_LEVEL_NONE, .make_msprof_table = module_memory_table},
@@ -123,7 +137,7 @@ static void write_file(void *context, size_t index)
     const Framework *capture = job->view.capture;
     const ResultFile *file = &files[index];
     if (!(job->formats & file->format) || !(file->audience >> capture->layout.kind & 1) ||
-        capture->settings.level < file->least_level)
+        capture->settings.level < file->least_level || (file->sampler & ~capture->settings.samplers))
         return;
 
     Arena arena = {0};

@@ -32,7 +32,7 @@ void communication_write_step_matrix(const FrameworkView *view, Output *output);
 DatabaseTables torch_database_tables(const FrameworkView *view, Arena *arena, Notices *notices);
 
 /* Strings of the PyTorch tables follow msprof's. First come the words below, then the capture's. */
-enum { STRING_PTA = 1 << 28, STRING_PTA_AND_GE, STRING_WORKSPACE, FIRST_CAPTURE_STRING };
+enum { STRING_PTA = 1 << 28, STRING_PTA_AND_GE, STRING_WORKSPACE, STRING_GE, FIRST_CAPTURE_STRING };
 
 static inline int64_t framework_string_id(StrId id)
 {

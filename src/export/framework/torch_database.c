@@ -189,7 +189,7 @@ static void fill_stack_frame(const void *source, size_t row, Cell *cell)
 
 static void fill_string(const void *source, size_t row, Cell *cell)
 {
-    static const char *const words[] = {"PTA", "PTA+GE", "WORKSPACE"};
+    static const char *const words[] = {"PTA", "PTA+GE", "WORKSPACE", "GE"};
     const TorchDatabase *database = source;
     size_t id = row - COUNT_OF(words) + 1, own = database->capture->strings.texts.count;
 

@@ -136,6 +136,8 @@ DatabaseTables msprof_database_tables(const MsprofView *view, Arena *arena)
     database_add_tasks(database);
     database_add_collectives(database);
     database_add_samples(database);
+    database_add_samplers(database);
+    database_add_graph_memory(database);
 
     size_t string_count = view->capture->strings.texts.count + database->more_strings.count;
     database_add(database, TABLE("STRING_IDS", string_columns, string_count, fill_string, database));

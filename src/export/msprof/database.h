@@ -27,3 +27,5 @@ void database_add_tasks(Database *database);
 void database_add_collectives(Database *database);
 void database_add_host(Database *database);
 void database_add_samples(Database *database);
+void database_add_samplers(Database *database);
+void database_add_graph_memory(Database *database);

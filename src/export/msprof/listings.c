@@ -1,4 +1,4 @@
-/* The summaries that list records as they are: tasks, iterations, fusions, user ranges and memory. */
+/* The summaries that list records as they are: tasks, iterations, fusions, user ranges, memory and the like. */
 #include "base/sort.h"
 #include "export/msprof/tables.h"
 
@@ -215,4 +215,56 @@ Table module_memory_table(const MsprofView *view, Arena *arena)
         row->key = capture->module_memory.at[row->item].module;
     sort_entries(listing->rows.at, listing->rows.count);
     return TABLE("npu_module_mem", columns, listing->rows.count, fill_module_memory, listing);
+}
+
+static void fill_cache_use(const void *source, size_t row, Cell *cell)
+{
+    const Msprof *capture = source;
+    const CacheUse *use = &capture->cache_uses.at[row];
+
+    *cell++ = cell_int(use->device);
+    *cell++ = cell_int(use->stream);
+    *cell++ = cell_int(use->task);
+    *cell++ = chip_has_stars(capture->chip) ? cell_na() : cell_real(round_to(use->hit_ratio, 1e6));
+    *cell++ = cell_real(round_to(use->eviction_ratio, 1e6));
+    *cell++ = cell_word(capture, use->name);
+}
+
+Table l2_cache_table(const MsprofView *view, Arena *arena)
+{
+    static const Column columns[] = {
+        {"Device_id", NULL}, {"Stream Id", NULL},   {"Task Id", NULL},
+        {"Hit Rate", NULL},  {"Victim Rate", NULL}, {"Op Name", NULL},
+    };
+    Table table = TABLE("l2_cache", columns, view->capture->cache_uses.count, fill_cache_use, view->capture);
+    return view->capture->operators.count ? table : table_without(arena, &table, "Op Name");
+}
+
+static void fill_cpu_kernel(const void *source, size_t row, Cell *cell)
+{
+    const Msprof *capture = source;
+    const CpuKernel *kernel = &capture->cpu_kernels.at[row];
+
+    *cell++ = cell_int(kernel->device);
+    *cell++ = cell_instant(kernel->start_ns);
+    *cell++ = cell_word(capture, kernel->name);
+    *cell++ = cell_rounded(kernel->compute_us, 1);
+    *cell++ = cell_rounded(kernel->copy_us, 1);
+    *cell++ = cell_rounded(kernel->task_us, 1);
+    *cell++ = cell_rounded(kernel->dispatch_us, 1);
+    *cell++ = cell_rounded(kernel->total_us, 1);
+    *cell++ = cell_int(kernel->stream);
+    *cell++ = cell_int(kernel->task);
+}
+
+Table cpu_kernel_table(const MsprofView *view, Arena *arena)
+{
+    static const Column columns[] = {
+        {"Device_id", NULL},         {"Timestamp(us)", NULL},   {"Node", NULL},
+        {"Compute_time(us)", NULL},  {"Memcpy_time(us)", NULL}, {"Task_time(us)", NULL},
+        {"Dispatch_time(us)", NULL}, {"Total_time(us)", NULL},  {"Stream ID", NULL},
+        {"Task ID", NULL},
+    };
+    (void)arena;
+    return TABLE("aicpu", columns, view->capture->cpu_kernels.count, fill_cpu_kernel, view->capture);
 }

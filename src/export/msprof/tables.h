@@ -16,6 +16,9 @@ typedef Table TableMaker(const MsprofView *view, Arena *arena);
 /* Summaries: the CSV files. */
 TableMaker op_summary_table, task_time_table, op_statistic_table, api_statistic_table, communication_statistic_table;
 TableMaker step_trace_table, fusion_op_table, user_range_table, memory_table, module_memory_table;
+TableMaker graph_memory_table, graph_allocation_table, planned_memory_table, l2_cache_table, cpu_kernel_table;
+TableMaker hbm_table, llc_table, ddr_table, pcie_table, hccs_table, nic_table, roce_table;
+TableMaker host_cpu_table, host_memory_table, host_disk_table, host_network_table;
 
 /* The piece of work that a row of op_summary is about. */
 size_t op_summary_work(const Table *summary, size_t row);

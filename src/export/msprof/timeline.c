@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "codec/json_read.h"
+#include "export/msprof/samplers.h"
 
 static const struct {
     const char *key; /* In a --reports file. */
@@ -23,9 +24,7 @@ static const struct {
 };
 
 /* msprof's other keys, for tracks that we do not write. */
-static const char other_keys[] = " acc_pmu ddr stars_chip_trans hbm ccu hccs os_runtime_api network_usage disk_usage "
-                                 "memory_usage cpu_usage pcie sio stars_soc llc nic roce qos biu_perf ub block_detail "
-                                 "dpu fusion_task ";
+static const char other_keys[] = " stars_chip_trans ccu os_runtime_api sio biu_perf ub block_detail dpu fusion_task ";
 
 void msprof_timeline(const MsprofView *view, unsigned tracks, const WorkAnnotator *annotator, Trace *trace)
 {
@@ -34,17 +33,21 @@ void msprof_timeline(const MsprofView *view, unsigned tracks, const WorkAnnotato
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         if (tracks & groups[i].tracks)
             groups[i].add(timeline);
+    for (SamplerKind kind = 0; kind < SAMPLER_COUNT; kind++)
+        if (tracks & (unsigned)TRACKS_FIRST_SAMPLER << kind)
+            timeline_add_sampler(timeline, kind);
 }
 
 static bool choose_tracks(const Json *entry, unsigned *tracks, Arena *arena)
 {
-    bool known = strstr(other_keys, arena_printf(arena, " %.*s ", STR_ARGS(entry->key))) != NULL;
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        if (str_is(entry->key, groups[i].key)) {
-            *tracks |= entry->kind == JSON_TRUE ? groups[i].tracks : 0;
-            known = true;
-        }
-    }
+    unsigned named = 0;
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        named |= str_is(entry->key, groups[i].key) ? groups[i].tracks : 0;
+    for (SamplerKind kind = 0; kind < SAMPLER_COUNT; kind++)
+        named |= str_is(entry->key, sampler_outputs[kind].key) ? (unsigned)TRACKS_FIRST_SAMPLER << kind : 0;
+
+    bool known = named || strstr(other_keys, arena_printf(arena, " %.*s ", STR_ARGS(entry->key)));
+    *tracks |= entry->kind == JSON_TRUE ? named : 0;
     return known && (entry->kind == JSON_TRUE || entry->kind == JSON_FALSE);
 }
 
@@ -88,6 +91,9 @@ static Str process_name(const Msprof *capture, Layer layer)
         {LAYER_OVERLAP, "Overlap Analysis"},
         {0, NULL},
     };
+    for (SamplerKind kind = 0; kind < SAMPLER_COUNT; kind++)
+        if (sampler_outputs[kind].layer == layer)
+            return str_of(samplers[kind].name);
     return layer == LAYER_USER ? msprof_text(capture, capture->process_name) : str_of(code_name(names, layer, ""));
 }
 
@@ -98,7 +104,7 @@ void timeline_name_process(Timeline *timeline, TraceLane lane)
 
     Layer layer = lane.pid >> 5 & 31;
     const char *label =
-        layer <= LAYER_CANN ? "CPU" : arena_printf(timeline->trace->arena, "NPU %d", (int)(lane.pid & 31));
+        layer < LAYER_HARDWARE ? "CPU" : arena_printf(timeline->trace->arena, "NPU %d", (int)(lane.pid & 31));
     trace_name_process(&timeline->trace->metadata, lane.pid, process_name(timeline->capture, layer), str_of(label),
                        layer);
 }

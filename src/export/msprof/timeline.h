@@ -14,7 +14,8 @@ typedef enum {
     TRACKS_COLLECTIVES = 1 << 6,
     TRACKS_OVERLAP = 1 << 7,
     TRACKS_MEMORY = 1 << 8,
-    TRACKS_ALL = (1 << 9) - 1,
+    TRACKS_FIRST_SAMPLER = 1 << 9, /* And a bit for each of the others. */
+    TRACKS_ALL = (TRACKS_FIRST_SAMPLER << SAMPLER_COUNT) - 1,
 } Tracks;
 
 /* What a framework adds to each piece of work: events after its slice, and optionally arguments within it. */
@@ -37,10 +38,24 @@ bool msprof_read_track_choice(const char *path, unsigned *tracks, Notices *notic
 typedef enum {
     LAYER_USER = 6,
     LAYER_CANN = 7,
+    LAYER_HOST_CPU = 9,
+    LAYER_HOST_MEMORY = 10,
+    LAYER_HOST_NETWORK = 11,
+    LAYER_HOST_DISK = 12,
     LAYER_HARDWARE = 14,
     LAYER_FREQUENCY = 15,
     LAYER_COMMUNICATION = 16,
     LAYER_MEMORY = 17,
+    LAYER_DDR = 18,
+    LAYER_ACCELERATORS = 19,
+    LAYER_HCCS = 20,
+    LAYER_NIC = 21,
+    LAYER_ROCE = 22,
+    LAYER_PCIE = 23,
+    LAYER_HBM = 24,
+    LAYER_SOC = 25,
+    LAYER_LLC = 27,
+    LAYER_QOS = 29,
     LAYER_OVERLAP = 31,
 } Layer;
 
@@ -91,3 +106,4 @@ void timeline_add_memory(Timeline *timeline);
 void timeline_add_overlap(Timeline *timeline);
 void timeline_add_collectives(Timeline *timeline);
 void timeline_add_steps(Timeline *timeline);
+void timeline_add_sampler(Timeline *timeline, SamplerKind kind);

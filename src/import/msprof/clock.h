@@ -2,6 +2,9 @@
 #pragma once
 #include "base/base.h"
 
+/* Times that are believed: up to the year 2096, or as long an uptime. */
+#define LONGEST_UPTIME_NS INT64_C(4000000000000000000)
+
 typedef struct {
     double mhz;           /* 0 when a tick is already a nanosecond of the monotonic clock. */
     uint64_t ticks;       /* One moment on the counter... */

@@ -27,6 +27,9 @@ enum {
     CORE_COMMUNICATION_CPU = 256,
 };
 
+/* Kinds of STARS records that are samples. */
+enum { STARS_ACCELERATOR_SAMPLE = 0x1A, STARS_SOC_SAMPLE = 0x1C };
+
 enum { RDMA_SEND_PAYLOAD = 1, CODE_UNKNOWN = 65534, CODE_INVALID = 65535 };
 
 /* Each list is in rising order, and ends with a NULL name. */

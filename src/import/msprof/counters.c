@@ -33,14 +33,6 @@ typedef struct {
     uint32_t *taken; /* For each id, how many of its runs records without a time have passed. */
 } Gathering;
 
-static uint32_t run_at(const DeviceLog *log, uint32_t id, uint64_t ticks)
-{
-    Bucket runs = bucket_of(&log->runs_of_id, id);
-    size_t low;
-    PARTITION_POINT(low, runs.count, i, log->runs.at[runs.at[i]].end_ticks < ticks);
-    return low < runs.count && log->runs.at[runs.at[low]].stamp.ticks <= ticks ? runs.at[low] : NONE;
-}
-
 static const Operator *operator_of_run(const Gathering *gathering, uint32_t run)
 {
     return launch_operator(gathering->capture, task_launch(gathering->capture, &gathering->log->tasks[run]));

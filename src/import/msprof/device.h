@@ -1,6 +1,7 @@
 /* device.h: the steps that decode device_N/data and join it to the host's launches. Only this folder uses it. */
 #pragma once
 #include "base/buckets.h"
+#include "base/sort.h"
 #include "import/msprof/batches.h"
 #include "import/msprof/metadata.h"
 #include "import/msprof/records.h"
@@ -46,6 +47,12 @@ typedef struct {
 
 typedef VEC(PowerChange) PowerChanges;
 
+/* A record that STARS logs at intervals, among those of tasks or in a file of their own. */
+typedef struct {
+    uint8_t record[64];
+    bool reads_first; /* Of an accelerator's two levels of each kind. */
+} StarsSample;
+
 typedef struct {
     Arena arena;
     const MsprofFolder *folder;
@@ -63,7 +70,8 @@ typedef struct {
     Flips flips;
     VEC(StepMark) marks;
     VEC(BlockCount) block_counts;
-    PowerChanges frequencies; /* In time order, the first at the device's start. */
+    PowerChanges frequencies;                          /* In time order, the first at the device's start. */
+    VEC(StarsSample) accelerator_samples, soc_samples; /* The former by time. */
 } DeviceLog;
 
 static inline Records device_records(const DeviceLog *log, RawKind kind)
@@ -82,6 +90,25 @@ static inline uint32_t run_id(const DeviceLog *log, uint16_t stream, uint16_t ta
     return map_find_number(&log->ids, run_key(stream, task, context));
 }
 
+/* The run of that key that was going on at `ticks`, or NONE. */
+static inline uint32_t run_at(const DeviceLog *log, uint32_t id, uint64_t ticks)
+{
+    Bucket runs = bucket_of(&log->runs_of_id, id);
+    size_t low;
+    PARTITION_POINT(low, runs.count, i, log->runs.at[runs.at[i]].end_ticks < ticks);
+    return low < runs.count && log->runs.at[runs.at[low]].stamp.ticks <= ticks ? runs.at[low] : NONE;
+}
+
+/* From the device's own uptime. */
+static inline int64_t device_unix_ns(const AscendDevice *device, int64_t uptime_ns)
+{
+    return MIN(uptime_ns - device->uptime_ns + device->clock.monotonic_ns, LONGEST_UPTIME_NS) +
+           device->clock.to_unix_ns;
+}
+
+/* memory_use.c. From the microseconds since the device's start that its memory samplers count. */
+int64_t sampled_unix_ns(const AscendDevice *device, uint64_t us);
+
 /* The stream and the task that the first eight bytes of a STARS record hold. */
 void stars_ids(const uint8_t *record, bool expanded, unsigned sqe_type, uint16_t *stream, uint16_t *task);
 
@@ -91,9 +118,15 @@ void runs_read(DeviceLog *log);
 /* scheduler.c */
 void scheduler_read(DeviceLog *log, Edges *edges, Arena *edge_arena);
 
+/* samplers.c. `logs` has one for each device. */
+void samplers_read(Msprof *capture, const DeviceLog *logs, const DecodeSettings *settings, Notices *notices);
+
 /* These add to the capture, one device at a time and in this order. */
 void join_launches(Msprof *capture, DeviceLog *log);
-void samplers_read(Msprof *capture, DeviceLog *log);
+void power_read(Msprof *capture, DeviceLog *log);
+void memory_use_read(Msprof *capture, const DeviceLog *log);
+void l2_cache_read(Msprof *capture, const DeviceLog *log);
+void ai_cpu_read(Msprof *capture, DeviceLog *log);
 void counters_read(Msprof *capture, DeviceLog *log);
 void join_publish(Msprof *capture, DeviceLog *log);
 void collectives_build(Msprof *capture, const DeviceLog *log);

@@ -45,7 +45,13 @@ static StrId look_up(Host *host, Map *map, uint64_t key, uint64_t number)
 
 StrId host_hashed_text(Host *host, uint64_t hash)
 {
-    return look_up(host, &host->hashes, hash, hash);
+    uint32_t entry = map_get(&host->hashes, hash);
+    return entry ? entry - 1 : look_up(host, &host->unlisted_hashes, hash, hash);
+}
+
+bool host_knows_hash(const Host *host, uint64_t hash)
+{
+    return map_get(&host->hashes, hash) != 0;
 }
 
 StrId host_type_name(Host *host, uint16_t level, uint32_t type)

@@ -11,6 +11,7 @@ void host_read(Msprof *capture, Notices *notices)
     tensors_describe(&host, NULL, 0);
     launches_read(&host);
     graphs_read(&host);
+    graph_memory_read(&host);
     calls_publish(&host);
 
     arena_free(&host.scratch);

@@ -60,6 +60,7 @@ typedef struct {
     Arena scratch;
 
     Map hashes, types, group_hashes; /* To string ids. */
+    Map unlisted_hashes;
     VEC(RawCall) calls;
     Map thread_numbers;
     VEC(HostThread) threads;
@@ -89,6 +90,7 @@ static inline Records host_records(const Host *host, RawKind kind)
 /* dictionary.c. A key that is not listed reads as its number. */
 void dictionaries_read(Host *host);
 StrId host_hashed_text(Host *host, uint64_t hash);
+bool host_knows_hash(const Host *host, uint64_t hash);
 StrId host_type_name(Host *host, uint16_t level, uint32_t type);
 
 /* calls.c */
@@ -123,6 +125,9 @@ void launches_read(Host *host);
 
 /* graphs.c */
 void graphs_read(Host *host);
+
+/* graph_memory.c */
+void graph_memory_read(Host *host);
 
 /* user_ranges.c */
 void user_ranges_read(Host *host);

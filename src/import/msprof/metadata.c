@@ -2,13 +2,9 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "codec/json_read.h"
 #include "import/msprof/records.h"
 
 #define LARGEST_FILE (16 * MIB)
-
-/* Times that are believed: up to the year 2096, or as long an uptime. */
-#define LATEST_NS INT64_C(4000000000000000000)
 
 /* What msprof assumes when a capture has no end. */
 #define ASSUMED_LENGTH_NS (INT64_C(30) * 60 * 1000000000)
@@ -82,7 +78,7 @@ static StartLog read_start_log(Reader *reader, const char *name)
     for (text = without_byte_order_mark(text); is_whole ? text.len > 0 : str_find(text, "\n") != NULL;) {
         Str value = str_split(&text, '\n'), key = str_trim(str_split(&value, ':'));
         if (str_is(key, "clock_monotonic_raw"))
-            has_time = str_to_u64(str_trim(value), &log.monotonic_ns) && log.monotonic_ns < LATEST_NS;
+            has_time = str_to_u64(str_trim(value), &log.monotonic_ns) && log.monotonic_ns < LONGEST_UPTIME_NS;
         else if (str_is(key, "cntvct"))
             has_ticks = str_to_u64(str_trim(value), &log.ticks);
         else if (str_is(key, "cntvct_diff"))
@@ -144,7 +140,7 @@ static double host_mhz(const Metadata *metadata)
 static bool read_unix_ns(const Json *microseconds, int64_t *unix_ns)
 {
     int64_t us = json_integer(microseconds, -1);
-    if (us < 0 || us > LATEST_NS / 1000)
+    if (us < 0 || us > LONGEST_UPTIME_NS / 1000)
         return false;
     *unix_ns = us * 1000;
     return true;
@@ -153,7 +149,8 @@ static bool read_unix_ns(const Json *microseconds, int64_t *unix_ns)
 static bool read_start(const Json *start, int64_t *start_ns, int64_t *to_unix_ns)
 {
     int64_t monotonic_ns = json_integer(json_get(start, "clockMonotonicRaw"), -1);
-    if (monotonic_ns < 0 || monotonic_ns > LATEST_NS || !read_unix_ns(json_get(start, "collectionTimeBegin"), start_ns))
+    if (monotonic_ns < 0 || monotonic_ns > LONGEST_UPTIME_NS ||
+        !read_unix_ns(json_get(start, "collectionTimeBegin"), start_ns))
         return false;
     *to_unix_ns = *start_ns - monotonic_ns;
     return true;
@@ -199,6 +196,7 @@ static AscendDevice describe_device(Msprof *capture, const Metadata *metadata, N
     bool has_host_clock = read_host_clock(metadata, &device.clock, &device.start_ns);
     device.clock.mhz = frequency_or_zero(json_get(chip, "hwts_frequency"));
     device.clock.ticks = metadata->device_log.ticks;
+    device.uptime_ns = (int64_t)metadata->device_log.monotonic_ns;
     device.has_clock = has_host_clock && metadata->device_log.known && device.clock.mhz > 0;
     device.has_end = read_end(metadata, device.start_ns, &device.end_ns);
 
@@ -238,7 +236,7 @@ static void read_settings(Msprof *capture, DecodeSettings *settings, const Metad
     capture->has_batches = chip_reports_flips(capture->chip, json_integer(info_value(metadata, "drvVersion"), 0));
 
     settings->marks_ranges_apart = is_cann_9_1_or_later(json_text(info_value(metadata, "cannVersion")));
-    settings->wide_memory_times = str_is(json_text(info_value(metadata, "version")), "2.0");
+    settings->is_format_2 = str_is(json_text(info_value(metadata, "version")), "2.0");
     settings->counters_by_task = !str_is(json_text(setting(metadata, "ai_core_profiling_mode")), "sample-based");
     read_metrics(capture, metadata);
 }
@@ -291,6 +289,9 @@ bool metadata_read(Msprof *capture, DecodeSettings *settings, Notices *notices, 
     for (size_t i = 0; ok && i < layout->devices.count; i++)
         *VEC_ADD(&capture->arena, &capture->devices) = describe_device(capture, &devices[i], notices);
 
-    arena_free(&reader.arena);
+    settings->host_info = host.info;
+    settings->host_sample = host.sample;
+    settings->device_sample = host.other->sample ? host.other->sample : host.sample;
+    settings->arena = reader.arena;
     return ok;
 }

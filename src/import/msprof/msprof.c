@@ -97,19 +97,20 @@ static void read_or_skip_counters(Msprof *capture, DeviceLog *log, const MsprofO
     }
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        const RawSeries *series = &log->folder->series[kinds[i]];
         if (log->settings->counters_by_task)
             records_check_sizes(log->folder, kinds[i], log->notices);
-        else if (series->count)
-            notice(log->notices, NOTICE_WARNING, series->at[0].path,
-                   "skipped: anyprof does not decode sample-based counters");
+        else
+            records_report_unread(log->folder, kinds[i], "anyprof does not decode sample-based counters", log->notices);
     }
 }
 
 static void join_device(Msprof *capture, DeviceLog *log, const MsprofOptions *options)
 {
     join_launches(capture, log);
-    samplers_read(capture, log);
+    power_read(capture, log);
+    memory_use_read(capture, log);
+    l2_cache_read(capture, log);
+    ai_cpu_read(capture, log);
     read_or_skip_counters(capture, log, options);
     join_publish(capture, log);
     collectives_build(capture, log);
@@ -154,29 +155,39 @@ static void report_missing_sides(Job *job)
             report_device_without_log(job, launch->device);
 }
 
-bool msprof_read(Msprof *capture, const char *path, const MsprofOptions *options, Notices *notices, Error *err)
+static void read_records(Job *job, const MsprofOptions *options)
 {
-    Job job = {.capture = capture, .notices = notices};
-    msprof_init(capture);
-    if (!msprof_list(&capture->arena, path, &capture->layout, err) ||
-        !metadata_read(capture, &job.settings, notices, err))
-        return false;
+    Msprof *capture = job->capture;
+    survey_folder(capture, &capture->layout.host, job->notices);
+    prepare_logs(job);
+    parallel_for(1 + capture->devices.count, read_side, job);
+    report_missing_sides(job);
+    samplers_read(capture, job->logs, &job->settings, job->notices);
 
-    survey_folder(capture, &capture->layout.host, notices);
-    prepare_logs(&job);
-    parallel_for(1 + capture->devices.count, read_side, &job);
-    report_missing_sides(&job);
-
-    for (DeviceLog *log = job.logs; log < job.logs + capture->devices.count; log++) {
+    for (DeviceLog *log = job->logs; log < job->logs + capture->devices.count; log++) {
         if (log->device->has_clock)
             join_device(capture, log, options);
         arena_free(&log->arena);
     }
-    return true;
+}
+
+bool msprof_read(Msprof *capture, const char *path, const MsprofOptions *options, Notices *notices, Error *err)
+{
+    Job job = {.capture = capture, .notices = notices};
+    msprof_init(capture);
+    bool ok = msprof_list(&capture->arena, path, &capture->layout, err) &&
+              metadata_read(capture, &job.settings, notices, err);
+    if (ok)
+        read_records(&job, options);
+
+    arena_free(&job.settings.arena);
+    return ok;
 }
 
 void msprof_free(Msprof *capture)
 {
+    for (size_t kind = 0; kind < SAMPLER_COUNT; kind++)
+        arena_free(&capture->samples[kind].arena);
     arena_free(&capture->arena);
 }
 

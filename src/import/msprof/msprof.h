@@ -10,6 +10,7 @@
 #include "import/msprof/clock.h"
 #include "import/msprof/codes.h"
 #include "import/msprof/metrics.h"
+#include "import/msprof/samplers.h"
 #include "model/intervals.h"
 #include "model/profile.h"
 
@@ -36,6 +37,7 @@ typedef struct {
     uint32_t pid;
     StrId label; /* Such as "NPU:0". */
     Clock clock;
+    int64_t uptime_ns; /* Its own, at the moment of `clock`. */
     int64_t start_ns, end_ns;
     bool has_clock, has_end;
     double nominal_mhz;
@@ -215,6 +217,40 @@ typedef struct {
     uint16_t device;
 } ModuleMemorySample;
 
+/* GE took memory for an operator, or gave it back. */
+typedef struct {
+    int64_t time_ns;
+    uint64_t address;
+    int64_t bytes;               /* Negative for a release. */
+    int64_t allocated, reserved; /* Totals afterward. */
+    StrId name;
+    uint32_t thread;
+    uint16_t device; /* As the process numbers it, so it may be none of the capture's. */
+    bool is_named;   /* Else the name is a hash. */
+} GraphMemoryChange;
+
+/* What the compiler of a static graph set aside, and between which of its nodes. */
+typedef struct {
+    int64_t bytes;
+    uint64_t first_node, last_node, graph;
+    StrId name, model;
+} PlannedMemory;
+
+/* Of one task's requests to the L2 cache. */
+typedef struct {
+    double hit_ratio, eviction_ratio;
+    StrId name;
+    uint16_t device, stream, task;
+} CacheUse;
+
+/* A kernel as the AI CPU timed it. */
+typedef struct {
+    int64_t start_ns;
+    double compute_us, copy_us, task_us, dispatch_us, total_us;
+    StrId name;
+    uint16_t device, stream, task;
+} CpuKernel;
+
 typedef VEC(Reading) Readings;
 typedef VEC(StepSpan) StepSpans;
 
@@ -260,6 +296,11 @@ typedef struct {
     Readings readings[READING_KINDS];
     VEC(MemorySample) memory;
     VEC(ModuleMemorySample) module_memory;
+    VEC(GraphMemoryChange) graph_memory; /* As recorded. */
+    VEC(PlannedMemory) planned_memory;
+    VEC(CacheUse) cache_uses;
+    VEC(CpuKernel) cpu_kernels; /* By device, then start. */
+    Measurements samples[SAMPLER_COUNT];
 } Msprof;
 
 typedef struct {
@@ -285,6 +326,21 @@ typedef VEC(OverlapSpan) OverlapSpans;
 
 /* By device, then part, then time. */
 OverlapSpans msprof_overlap(const Msprof *capture, Arena *arena);
+
+typedef struct {
+    const GraphMemoryChange *taking, *release; /* The second may be NULL. */
+} GraphAllocation;
+
+typedef VEC(GraphAllocation) GraphAllocations;
+
+/* From the changes since `from_ns`. Those that were released come first, in that order. */
+GraphAllocations msprof_graph_allocations(const Msprof *capture, int64_t from_ns, Arena *arena);
+
+/* The capture's number for the device: a process numbers only those that it may see. */
+static inline int graph_memory_device(const Msprof *capture, const GraphMemoryChange *change)
+{
+    return capture->devices.count == 1 ? capture->devices.at[0].number : change->device;
+}
 
 /* A piece of work is a task or a collective. They are numbered together, tasks first. */
 static inline size_t msprof_work_count(const Msprof *capture)

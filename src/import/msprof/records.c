@@ -10,8 +10,6 @@
 #define WINDOW_SIZE (256 * KIB)
 #define LARGEST_DICTIONARY_SLICE (1024 * MIB)
 
-enum { STARS_ACCELERATOR_SAMPLE = 0x1A };
-
 bool report_if_cut(const char *path, uint64_t size, Notices *notices)
 {
     uint64_t recorded = msprof_recorded_size(path);
@@ -149,7 +147,8 @@ static bool open_next_slice(Records *records)
 /* A stricter test than the mark, for when the alignment is lost. */
 static bool starts_record(const Records *records)
 {
-    bool plausible_level = records->mark != HOST_RECORD_MARK || load_u16(records->at + 2) % 500 == 0;
+    bool plausible_level =
+        records->mark != HOST_RECORD_MARK || records->kind == RAW_OLD_AI_CPU || load_u16(records->at + 2) % 500 == 0;
     return records_marked(records, records->at) && plausible_level &&
            (is_marked_at(records, records->size) || unread(records) < 2 * records->size);
 }
@@ -237,6 +236,23 @@ void records_check_sizes(const MsprofFolder *folder, RawKind kind, Notices *noti
     Records records = records_open(folder, kind, notices);
     while (!whole && records_next(&records))
         continue;
+}
+
+void records_report_unread(const MsprofFolder *folder, RawKind kind, const char *reason, Notices *notices)
+{
+    const RawSeries *series = &folder->series[kind];
+    if (series->count && series->at[0].stored_size)
+        notice(notices, NOTICE_WARNING, series->at[0].path, "skipped: %s", reason);
+}
+
+void records_report_type(Records *records, const Code *names, uint32_t type)
+{
+    const char *name = code_name(names, type, NULL);
+    if (name && !(records->reported_types >> type & 1)) {
+        records->reported_types |= UINT64_C(1) << type;
+        notice(records->notices, NOTICE_WARNING, records->slice->path,
+               "partly skipped: anyprof does not decode its %s records", name);
+    }
 }
 
 static void drop_partial_line(Buffer *text)

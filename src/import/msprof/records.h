@@ -8,6 +8,7 @@
 #include "base/notices.h"
 #include "capture/msprof_layout.h"
 #include "codec/input.h"
+#include "import/msprof/codes.h"
 
 typedef struct {
     const uint8_t *at, *end; /* What is unread in the window. */
@@ -23,6 +24,7 @@ typedef struct {
     bool exhausted;     /* The slice has no more bytes. */
     bool starts_midway; /* Its first bytes may belong to a record that is known to be lost. */
     uint64_t bytes_read, skipped_bytes, first_skipped_at;
+    uint64_t reported_types; /* A bit for each. */
     uint8_t *window;
 } Records;
 
@@ -58,7 +60,13 @@ size_t records_estimate(const MsprofFolder *folder, RawKind kind);
 /* Reports slices that are missing or short, reading as little as it can. */
 void records_check_sizes(const MsprofFolder *folder, RawKind kind, Notices *notices);
 
-/* The text of a dictionary, with its slices joined and without a last line that is cut short. */
+/* Warns that the files of a kind are skipped, if there are any. */
+void records_report_unread(const MsprofFolder *folder, RawKind kind, const char *reason, Notices *notices);
+
+/* Warns once that records like the last are skipped, if `names` has their type. It lists only types below 64. */
+void records_report_type(Records *records, const Code *names, uint32_t type);
+
+/* The text of a dictionary or a sampler, with its slices joined and without a last line that is cut short. */
 Str records_read_text(Arena *arena, const MsprofFolder *folder, RawKind kind, Notices *notices);
 
 /* Reports a file that is shorter than the profiler wrote it, and returns whether it is. */

@@ -31,14 +31,48 @@ void stars_ids(const uint8_t *record, bool expanded, unsigned sqe_type, uint16_t
         *task = (uint16_t)(!expanded && (a & 0x1000) ? (b & 0x1FFF) | (a & 0xE000) : b);
 }
 
+/* Of an accelerator's levels, msprof takes the reads to come first only among the tasks of a 910B. */
+static void keep_sample(DeviceLog *log, Records *records, const uint8_t *record)
+{
+    static const Code unread_kinds[] = {
+        {0x18, "QoS"}, {0x19, "SIO"}, {0x1B, "chip transfer (stars_chip_trans)"}, {0x1D, "low power"}, {0, NULL},
+    };
+    unsigned kind = record[0] & 0x3F;
+    if (records->size != sizeof log->soc_samples.at->record ||
+        (kind != STARS_ACCELERATOR_SAMPLE && kind != STARS_SOC_SAMPLE)) {
+        records_report_type(records, unread_kinds, kind);
+        return;
+    }
+
+    StarsSample *sample =
+        VEC_ADD(&log->arena, kind == STARS_SOC_SAMPLE ? &log->soc_samples : &log->accelerator_samples);
+    memcpy(sample->record, record, sizeof sample->record);
+    sample->reads_first = records->kind == RAW_STARS && log->chip == CHIP_910B;
+}
+
+static uint64_t sample_order(const void *item)
+{
+    return load_u64(((const StarsSample *)item)->record + 8);
+}
+
+static void read_stars_samples(DeviceLog *log)
+{
+    Records records = device_records(log, RAW_STARS_SAMPLES);
+    for (const uint8_t *record; (record = records_next(&records));)
+        keep_sample(log, &records, record);
+    VEC_SORT(&log->accelerator_samples, sample_order);
+}
+
 static void read_stars(DeviceLog *log, Edges *edges, Arena *arena)
 {
     Records records = device_records(log, RAW_STARS);
     for (const uint8_t *record; (record = records_next(&records));) {
         unsigned kind = record[0] & 0x3F, sqe_type = record[1] >> 2;
         bool is_subtask = kind == SUBTASK_START || kind == SUBTASK_END;
-        if (kind > TASK_END && !is_subtask)
+        if (kind > TASK_END && !is_subtask) {
+            keep_sample(log, &records, record);
             continue;
+        }
 
         Edge *edge = VEC_ADD(arena, edges);
         *edge = (Edge){
@@ -161,6 +195,7 @@ void runs_read(DeviceLog *log)
     VEC_RESERVE(&scratch, &edges, records_estimate(log->folder, RAW_STARS) + records_estimate(log->folder, RAW_HWTS));
 
     read_stars(log, &edges, &scratch);
+    read_stars_samples(log);
     read_hwts(log, RAW_HWTS, &edges, &scratch);
     read_hwts(log, RAW_HWTS_VECTOR, &edges, &scratch);
     scheduler_read(log, &edges, &scratch);

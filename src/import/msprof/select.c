@@ -123,6 +123,10 @@ static void select_host(Msprof *part, const Selection *selection, Arena *arena)
     VEC_DETACH(arena, &part->device_marks);
     VEC_KEEP_IF(&part->device_marks, mark, on_device(part, selection, mark->device, mark->start_ns, mark->end_ns));
 
+    VEC_DETACH(arena, &part->cpu_kernels);
+    VEC_KEEP_IF(&part->cpu_kernels, kernel,
+                on_device(part, selection, kernel->device, kernel->start_ns, kernel->start_ns));
+
     VEC_DETACH(arena, &part->fusions);
     VEC_KEEP_IF(&part->fusions, fusion, in_model(selection, fusion->model));
 }

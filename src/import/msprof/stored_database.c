@@ -238,6 +238,18 @@ static void read_samples(Loader *loader)
             (MemorySample){stored_time(loader->database, 0), (uint64_t)number(loader, 1), (uint64_t)number(loader, 2),
                            device(loader, 3), str_is(msprof_text(capture, text(loader, 4)), "device")};
 
+    FOR_EACH_ROW (loader->reader,
+                  "SELECT timestampNs, size, type, totalAllocate, totalReserve, deviceId FROM NPU_OP_MEM") {
+        int64_t bytes = number(loader, 1) & INT64_MAX;
+        *VEC_ADD(&capture->arena, &capture->graph_memory) = (GraphMemoryChange){
+            .time_ns = stored_time(loader->database, 0),
+            .bytes = str_is(msprof_text(capture, text(loader, 2)), "release") ? -bytes : bytes,
+            .allocated = number(loader, 3) & INT64_MAX / 2,
+            .reserved = number(loader, 4) & INT64_MAX / 2,
+            .device = (uint16_t)number(loader, 5),
+        };
+    }
+
     FOR_EACH_ROW (loader->reader, "SELECT DISTINCT timestampNs, freq, deviceId FROM AICORE_FREQ")
         *VEC_ADD(&capture->arena, &capture->readings[READING_FREQUENCY]) =
             (Reading){stored_time(loader->database, 0), (uint32_t)number(loader, 1), device(loader, 2)};

@@ -328,6 +328,52 @@ static void add_readings(Filler *filler)
     }
 }
 
+/* A counter for each figure that a part shows. */
+typedef struct {
+    size_t count;
+    uint32_t tracks[MOST_TRACKS * MOST_TRACK_FIGURES];
+    uint8_t fields[MOST_TRACKS * MOST_TRACK_FIGURES];
+} PartCounters;
+
+static void add_part_tracks(Filler *filler, const Sampler *sampler, const SamplePart *part, PartCounters *counters)
+{
+    uint32_t device = part->device == MSPROF_HOST ? NO_ROW : device_row(filler, part->device);
+    for (const SampleTrack *shown = sampler->tracks; shown < sampler->tracks + MOST_TRACKS; shown++) {
+        for (size_t i = 0; track_shows_part(shown, part) && i < MOST_TRACK_FIGURES && shown->figures[i].title; i++) {
+            StrId name = word(filler, sample_part_name(&filler->scratch, part, shown->figures[i].title));
+            Track track = {filler->capture_row, device, name, KIND_COUNTER, NO_VALUE};
+            counters->tracks[counters->count] = PROFILE_ADD(filler->profile, tracks, track);
+            counters->fields[counters->count++] = shown->figures[i].field;
+        }
+    }
+}
+
+static void add_samples(Filler *filler, const Sampler *sampler, const Measurements *samples)
+{
+    PartCounters *parts = ARENA_ARRAY(&filler->scratch, PartCounters, samples->parts.count);
+    for (size_t i = 0; i < samples->parts.count; i++)
+        add_part_tracks(filler, sampler, &samples->parts.at[i], &parts[i]);
+
+    FOR_EACH (sample, &samples->rows) {
+        const PartCounters *part = &parts[sample->part];
+        for (size_t i = 0; !sample->is_hidden && i < part->count; i++)
+            PROFILE_ADD(filler->profile, counters,
+                        (CounterSample){time_of(filler, sample->time_ns),
+                                        sample_fields(samples, sample)[part->fields[i]], part->tracks[i]});
+    }
+}
+
+static void add_graph_memory(Filler *filler)
+{
+    const Msprof *capture = filler->capture;
+    FOR_EACH (change, &capture->graph_memory)
+        FOR_EACH (device, &capture->devices)
+            if (device->number == graph_memory_device(capture, change) && change->time_ns >= capture->start_ns)
+                PROFILE_ADD(filler->profile, memory,
+                            (MemoryEvent){time_of(filler, change->time_ns), change->bytes, change->allocated,
+                                          change->reserved, device_row(filler, device->number), word(filler, "graph")});
+}
+
 static void add_memory(Filler *filler)
 {
     FOR_EACH (sample, &filler->capture->memory) {
@@ -386,6 +432,8 @@ void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile,
         add_calls(&filler);
         add_user_ranges(&filler);
         add_readings(&filler);
+        for (size_t kind = 0; kind < SAMPLER_COUNT; kind++)
+            add_samples(&filler, &samplers[kind], &capture->samples[kind]);
     }
 
     VEC_RESERVE(&profile->arena, &profile->ops, profile->ops.count + capture->tasks.count + capture->collectives.count);
@@ -400,5 +448,6 @@ void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile,
     add_links(&filler);
     add_steps(&filler);
     add_memory(&filler);
+    add_graph_memory(&filler);
     arena_free(&filler.scratch);
 }
