@@ -40,7 +40,13 @@ def test_step_time_is_split(tmp_path):
 
 def test_the_screen_says_the_same(tmp_path):
     lines = [" ".join(line.split()) for line in anyprof(two_steps().write(tmp_path / "c")).stdout.splitlines()]
-    for start in ("Ascend910B", "compute 40.0 us 40.0%", "exposed communication 15.0 us", "Gemm compute 2 80.0 us"):
+    for start in (
+        "Ascend910B",
+        "Step time 550 us",
+        "compute 40.0 us 7.3%",
+        "exposed communication 15.0 us",
+        "Gemm compute 2 80.0 us",
+    ):
         assert any(line.startswith(start) for line in lines), lines
 
 

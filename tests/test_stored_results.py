@@ -35,7 +35,10 @@ def figures(path, **options):
     report = as_json(path, "--top", 999, **options)
     unstored = ("capture", "name", "host")
     devices = [{key: value for key, value in device.items() if key not in unstored} for device in report["devices"]]
-    return devices, sorted(report["top_ops"], key=str)
+
+    # Tables round the counters behind the roofline, or leave them out.
+    ops = [{key: value for key, value in op.items() if key != "roofline_percent"} for op in report["top_ops"]]
+    return devices, sorted(ops, key=str)
 
 
 def assert_same_answers(raw, stored, queries):

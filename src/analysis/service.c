@@ -1,13 +1,24 @@
 #include "analysis/service.h"
 
+#include "analysis/cache_pressure.h"
 #include "base/text.h"
-#include "model/intervals.h"
 
 int64_t request_latency(const Request *request, Latency kind)
 {
     const int64_t values[LATENCY_KINDS] = {request->first_token_ps, request->per_token_ps, request->latency_ps,
                                            request->queue_ps, request->longest_gap_ps};
     return values[kind];
+}
+
+const char *latency_key(Latency kind)
+{
+    return (const char *const[]){"first_token_ms", "per_token_ms", "latency_ms", "queue_ms", "longest_gap_ms"}[kind];
+}
+
+const char *latency_label(Latency kind)
+{
+    return (const char *const[]){"first token", "each later token", "whole request", "waiting in queues",
+                                 "longest token gap"}[kind];
 }
 
 bool objective_parse(const char *text, Objective *objective, Error *err)
@@ -62,12 +73,30 @@ static void add_totals(Service *service, const Profile *profile, const Objective
     service->seconds = service->complete ? (double)(span.end - span.start) / 1e12 : 0;
 }
 
+static void add_waits(Service *service, const Profile *profile, Arena *arena)
+{
+    Intervals full = cache_full_times(arena, profile);
+    service->has_cache = profile->kv_cache.count > 0;
+    FOR_EACH (request, &profile->requests) {
+        if (request->latency_ps == NO_VALUE)
+            continue;
+
+        Interval first = request_first_wait(request);
+        double for_cache_ps = (double)request_cache_wait_ps(request, &full);
+        service->cache_wait_ps += for_cache_ps;
+        service->other_wait_ps += MAX((double)MAX(request->queue_ps, 0) - for_cache_ps, 0);
+        if (first.end - first.start > service->longest_wait.end - service->longest_wait.start)
+            service->longest_wait = first;
+    }
+}
+
 Service service_of(const Profile *profile, const Objective *objective)
 {
     Service service = {.requests = profile->requests.count};
     add_totals(&service, profile, objective);
 
     Arena arena = {0};
+    add_waits(&service, profile, &arena);
     for (Latency kind = 0; kind < LATENCY_KINDS; kind++) {
         Samples samples = {0};
         FOR_EACH (request, &profile->requests)

@@ -2,6 +2,7 @@
 #pragma once
 #include "analysis/distribution.h"
 #include "base/error.h"
+#include "model/intervals.h"
 #include "model/profile.h"
 
 typedef enum {
@@ -15,6 +16,10 @@ typedef enum {
 
 /* In picoseconds, or NO_VALUE. */
 int64_t request_latency(const Request *request, Latency kind);
+
+/* Its name in JSON, such as "first_token_ms", and for people. */
+const char *latency_key(Latency kind);
+const char *latency_label(Latency kind);
 
 /* Limits that a good request keeps. All zeros sets none. */
 typedef struct {
@@ -35,6 +40,10 @@ typedef struct {
     int64_t preemptions, swaps;
     Distribution latencies[LATENCY_KINDS]; /* Picoseconds. */
     Distribution batch_size, cache_use;    /* The use is a share of 1. */
+
+    bool has_cache;
+    double cache_wait_ps, other_wait_ps; /* Time in queues, by whether a full KV cache explains it. */
+    Interval longest_wait;
 } Service;
 
 Service service_of(const Profile *profile, const Objective *objective);

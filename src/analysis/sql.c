@@ -1,5 +1,6 @@
 #include "analysis/sql.h"
 
+#include "analysis/derived.h"
 #include "analysis/sql_tables.h"
 #include "base/text.h"
 
@@ -7,14 +8,20 @@ enum { CELLS_PER_BATCH = 64 * 1024 };
 
 static const char only_reads[] = "only queries that read are allowed";
 
+typedef struct {
+    Detail detail;
+    Derivation derivation;
+} Needs;
+
 static int authorize(void *context, int action, const char *first, const char *second, const char *db, const char *view)
 {
     (void)db, (void)view;
-    Detail *needed = context;
+    Needs *needs = context;
 
     switch (action) {
     case SQLITE_READ:
-        *needed |= profile_detail_for(first, second ? second : "");
+        needs->derivation |= derivation_for(first);
+        needs->detail |= profile_detail_for(first, second ? second : "") | derivation_detail(needs->derivation);
         return SQLITE_OK;
     case SQLITE_SELECT:
     case SQLITE_RECURSIVE:
@@ -121,9 +128,9 @@ static int deliver_rows(sqlite3_stmt *statement, SqlSink *sink, void *context, A
     return status;
 }
 
-static bool open_profile(sqlite3 **db, const Profile *profile, Arena *arena, Error *err)
+static bool open_profile(sqlite3 **db, const Profile *profile, Derivation derivation, Arena *arena, Error *err)
 {
-    Stores stores = profile_stores(profile, arena);
+    Stores stores = stores_with_derived(arena, profile, derivation);
     if (sqlite3_open_v2(":memory:", db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
         sql_tables_create(*db, arena, stores.at, stores.count, &profile->strings) != SQLITE_OK ||
         sqlite3_exec(*db, "PRAGMA cache_size = -262144; PRAGMA query_only = ON", NULL, NULL, NULL) != SQLITE_OK)
@@ -135,15 +142,14 @@ static bool open_profile(sqlite3 **db, const Profile *profile, Arena *arena, Err
     return true;
 }
 
-static bool run(const Profile *profile, const char *query, Detail *needed, SqlSink *sink, void *context, Error *err)
+static bool run(const Profile *profile, const char *query, Needs *needs, SqlSink *sink, void *context, Error *err)
 {
     Arena arena = {0};
     sqlite3 *db = NULL;
     sqlite3_stmt *statement = NULL;
-    *needed = DETAIL_DEVICES;
 
-    bool ok = open_profile(&db, profile, &arena, err) && sqlite3_set_authorizer(db, authorize, needed) == SQLITE_OK &&
-              prepare(db, query, &statement, err) &&
+    bool ok = open_profile(&db, profile, needs->derivation, &arena, err) &&
+              sqlite3_set_authorizer(db, authorize, needs) == SQLITE_OK && prepare(db, query, &statement, err) &&
               (!sink || deliver_rows(statement, sink, context, &arena) == SQLITE_DONE || fail(db, err));
 
     sqlite3_finalize(statement);
@@ -152,21 +158,30 @@ static bool run(const Profile *profile, const char *query, Detail *needed, SqlSi
     return ok;
 }
 
-bool sql_check(const char *query, Detail *detail, Error *err)
+static bool find_needs(const char *query, Needs *needs, Error *err)
 {
     Profile empty;
     profile_init(&empty);
-    bool ok = run(&empty, query, detail, NULL, NULL, err);
+    *needs = (Needs){0};
+    bool ok = run(&empty, query, needs, NULL, NULL, err);
     profile_free(&empty);
 
     /* The authorizer is not told of the columns that these joins compare. */
     if (str_contains_any_case(str_of(query), "using") || str_contains_any_case(str_of(query), "natural"))
-        *detail = DETAIL_ALL;
+        *needs = (Needs){DETAIL_ALL, DERIVED_COLLECTIVES | DERIVED_PATH};
+    return ok;
+}
+
+bool sql_check(const char *query, Detail *detail, Error *err)
+{
+    Needs needs;
+    bool ok = find_needs(query, &needs, err);
+    *detail = needs.detail;
     return ok;
 }
 
 bool sql_run(const Profile *profile, const char *query, SqlSink *sink, void *context, Error *err)
 {
-    Detail needed;
-    return run(profile, query, &needed, sink, context, err);
+    Needs needs;
+    return find_needs(query, &needs, err) && run(profile, query, &needs, sink, context, err);
 }

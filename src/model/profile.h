@@ -84,7 +84,7 @@ typedef struct {
     StrId name, type, kind, unit, scope, group;
     StrId input_shapes, input_types, output_shapes, output_types;
     StrId module, instruction, source;
-    float occupancy; /* In percent; 0 when not known. */
+    float occupancy, utilization; /* In percent; 0 when not known. */
 } Op;
 
 typedef struct {
@@ -185,9 +185,10 @@ typedef struct {
 typedef enum {
     DETAIL_DEVICES = 0,  /* Always: captures, devices, operators, steps, memory, and a server's tables. */
     DETAIL_TIMELINE = 1, /* Tracks, slices, flows and counters. */
-    DETAIL_METRICS = 2,  /* What hardware counters and cost models say about operators. */
+    DETAIL_COSTS = 2,    /* What hardware counters and cost models say about operators, in their own columns. */
+    DETAIL_METRICS = 10, /* That, and each counter's reading as a row. */
     DETAIL_PROGRAMS = 4, /* The instructions of compiled programs. */
-    DETAIL_ALL = 7,
+    DETAIL_ALL = 15,
 } Detail;
 
 /* The detail at which a column of a table is filled. An empty column stands for the table's rows. */
@@ -221,11 +222,13 @@ static inline uint32_t profile_last_row(size_t count)
     (*VEC_ADD(&(profile)->arena, &(profile)->table) = (__VA_ARGS__), profile_last_row((profile)->table.count))
 
 /* Applies `EACH` to the name of every table, in the order of the schema. */
-#define PROFILE_TABLES(EACH)                                                                                 \
-    EACH(captures)                                                                                           \
-    EACH(devices)                                                                                            \
-    EACH(tracks) EACH(slices) EACH(flows) EACH(counters) EACH(ops) EACH(steps) EACH(memory) EACH(op_metrics) \
-        EACH(requests) EACH(batches) EACH(kv_cache) EACH(hlo_instructions) EACH(hlo_operands) EACH(links)
+#define PROFILE_TABLES(EACH)                                                                                    \
+    EACH(captures)                                                                                              \
+    EACH(devices)                                                                                               \
+    EACH(tracks)                                                                                                \
+    EACH(slices)                                                                                                \
+    EACH(flows) EACH(counters) EACH(ops) EACH(steps) EACH(memory) EACH(op_metrics) EACH(requests) EACH(batches) \
+        EACH(kv_cache) EACH(hlo_instructions) EACH(hlo_operands) EACH(links)
 
 typedef VEC(Store) Stores;
 

@@ -6,7 +6,8 @@
 static const Field capture_fields[] = {
     ID_FIELD,
     {"path", FIELD_TEXT, offsetof(Capture, path), "Where it was read from"},
-    {"format", FIELD_TEXT, offsetof(Capture, format), "msprof, torch_npu, mindspore, serving, xplane, pytorch, xla_trace, ascend_timeline or chrome"},
+    {"format", FIELD_TEXT, offsetof(Capture, format),
+     "msprof, torch_npu, mindspore, serving, xplane, pytorch, xla_trace, ascend_timeline or chrome"},
     {"host", FIELD_TEXT, offsetof(Capture, host), "The host's name"},
     {"rank", FIELD_INT, offsetof(Capture, rank), "Its rank in a distributed job"},
     {"partial", FIELD_INT, offsetof(Capture, partial), "1 when part of it was damaged or missing, else 0"},
@@ -80,6 +81,7 @@ static const Field op_fields[] = {
     {"instruction", FIELD_TEXT, offsetof(Op, instruction), "hlo_instructions.name"},
     {"source", FIELD_TEXT, offsetof(Op, source), "The file and line that it came from"},
     {"occupancy", FIELD_PERCENT, offsetof(Op, occupancy), "The share of the device's threads that it can fill"},
+    {"utilization", FIELD_PERCENT, offsetof(Op, utilization), "How busy its busiest arithmetic or memory pipeline was"},
 };
 
 static const Field step_fields[] = {
@@ -220,11 +222,17 @@ Detail profile_detail_for(const char *table, const char *column)
         const char *table, *column; /* NULL for every column. */
         Detail detail;
     } needs[] = {
-        {"tracks", NULL, DETAIL_TIMELINE},       {"slices", NULL, DETAIL_TIMELINE},
-        {"flows", NULL, DETAIL_TIMELINE},        {"counters", NULL, DETAIL_TIMELINE},
-        {"ops", "slice_id", DETAIL_TIMELINE},    {"ops", "launch_id", DETAIL_TIMELINE},
-        {"op_metrics", NULL, DETAIL_METRICS},    {"ops", "flops", DETAIL_METRICS},
-        {"ops", "bytes", DETAIL_METRICS},        {"hlo_instructions", NULL, DETAIL_PROGRAMS},
+        {"tracks", NULL, DETAIL_TIMELINE},
+        {"slices", NULL, DETAIL_TIMELINE},
+        {"flows", NULL, DETAIL_TIMELINE},
+        {"counters", NULL, DETAIL_TIMELINE},
+        {"ops", "slice_id", DETAIL_TIMELINE},
+        {"ops", "launch_id", DETAIL_TIMELINE},
+        {"op_metrics", NULL, DETAIL_METRICS},
+        {"ops", "flops", DETAIL_COSTS},
+        {"ops", "utilization", DETAIL_COSTS},
+        {"ops", "bytes", DETAIL_COSTS},
+        {"hlo_instructions", NULL, DETAIL_PROGRAMS},
         {"hlo_operands", NULL, DETAIL_PROGRAMS},
     };
 

@@ -1,14 +1,14 @@
 #include "app/cli/report_screen.h"
 
 #include <inttypes.h>
-
 #include <math.h>
 
 #include "app/cli/console.h"
+#include "app/cli/screen.h"
 #include "base/sort.h"
-#include "table/terminal.h"
 
-enum { MOST_DEVICES_SHOWN = 8, LONGEST_NAME = 48, BAR_WIDTH = 24, INDENT = 2 };
+enum { SCREEN_LINES = 40, MOST_DEVICES_SHOWN = 6, MOST_CAUSES_SHOWN = 4, FEWEST_OPS = 3, MOST_OPS = 10 };
+enum { FINDINGS_IN_FULL = 2, MOST_FINDINGS = 5, FINDING_INDENT = 10 };
 
 static const struct {
     TimePart part;
@@ -20,293 +20,361 @@ static const struct {
     {TIME_IDLE, "idle", "Idle"},
 };
 
-typedef struct {
-    Arena arena;
-    const Summary *summary;
-    Buffer *out;
-    VEC(Column) columns;
-    VEC(Cell) cells;
-} Screen;
-
-static void add_column(Screen *screen, const char *name)
+static const char *text_of(const Summary *summary, StrId id)
 {
-    *VEC_ADD(&screen->arena, &screen->columns) = (Column){name, NULL};
+    return summary_text(summary, id).at;
 }
 
-static void add_cell(Screen *screen, const char *text)
+/* ---- Findings ---- */
+
+static void print_finding(Screen *screen, const Problem *problem, size_t number, bool in_full)
 {
-    *VEC_ADD(&screen->arena, &screen->cells) = cell_text(text);
-}
-
-/* Prints the columns and cells that were added, and forgets them. */
-static void print_table(Screen *screen, bool with_header)
-{
-    size_t width = screen->columns.count;
-    Table table =
-        table_of_cells(&screen->arena, "", screen->columns.at, width, screen->cells.at, screen->cells.count / width);
-    TerminalLayout layout = {
-        .colour = console_has_colour(), .indent = INDENT, .longest_text = LONGEST_NAME, .headless = !with_header};
-
-    table_terminal_rows(&table, &layout, screen->out);
-    screen->columns.count = screen->cells.count = 0;
-}
-
-static void print_heading(Screen *screen, const char *title, const char *remark)
-{
-    buffer_printf(screen->out, "%s%s", screen->out->len ? "\n" : "", console_style(STYLE_BOLD));
-    terminal_text(screen->out, str_of(title));
-    buffer_text(screen->out, console_style(STYLE_PLAIN));
-    buffer_text(screen->out, *remark ? "  " : "");
-    terminal_text(screen->out, str_of(remark));
-    buffer_char(screen->out, '\n');
-}
-
-static const char *text_of(const Screen *screen, StrId id)
-{
-    return interned(&screen->summary->strings, id).at;
-}
-
-static const char *duration(Screen *screen, double picoseconds)
-{
-    return readable_duration(&screen->arena, picoseconds);
-}
-
-static const char *percent(Screen *screen, double part, double whole)
-{
-    return arena_printf(&screen->arena, "%.1f%%", whole > 0 ? part / whole * 100 : 0);
-}
-
-static const char *bar(Screen *screen, double part, double whole)
-{
-    static const char full[BAR_WIDTH + 1] = "########################";
-    int length = whole > 0 ? (int)lround(part / whole * (double)BAR_WIDTH) : 0;
-    return arena_printf(&screen->arena, "%.*s", length, full);
-}
-
-static const char *counted(Screen *screen, uint64_t count, const char *noun)
-{
-    return arena_printf(&screen->arena, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
-}
-
-/* Its mean step where it has steps, and else all of its active time. */
-static TimeShares typical_time(const DeviceSummary *device)
-{
-    if (!device->steps.count)
-        return device->active;
-
-    TimeShares mean = {.total = tally_mean(&device->steps)};
-    for (TimePart part = 0; part < TIME_PARTS; part++)
-        mean.parts[part] = device->in_steps.parts[part] / (double)device->steps.count;
-    return mean;
-}
-
-static const char *describe_steps(Screen *screen, const DeviceSummary *device)
-{
-    const Tally *steps = &device->steps;
-    if (!steps->count)
-        return "from the first operator to the last; the profile marks no steps";
-    if (steps->count == 1)
-        return "of the only step";
-
-    const char *gap = device->between_steps_ps > 0 ? arena_printf(&screen->arena, ", with %s between steps",
-                                                                  duration(screen, device_step_gap_ps(device)))
-                                                   : "";
-    return arena_printf(&screen->arena, "mean of %" PRIu64 " steps from %s to %s%s", steps->count,
-                        duration(screen, steps->min), duration(screen, steps->max), gap);
-}
-
-static const char *device_label(Screen *screen, const DeviceSummary *device)
-{
-    const char *rank = device->rank == NO_VALUE ? "" : arena_printf(&screen->arena, "rank %" PRId64 ", ", device->rank);
-    return arena_printf(&screen->arena, "%sdevice %" PRId64, rank, device->number);
-}
-
-static void print_one_device(Screen *screen, const DeviceSummary *device)
-{
-    const char *host = text_of(screen, device->host);
-    print_heading(screen, text_of(screen, device->name),
-                  arena_printf(&screen->arena, "%s%s%s, %s", device_label(screen, device), *host ? " on " : "", host,
-                               counted(screen, device->op_count, "operator run")));
-    if (!device->op_count && !device->steps.count)
+    Buffer *out = screen->out;
+    buffer_printf(out, "%3zu. %s%s: ", number, console_style(STYLE_BOLD), problem_kind_name(problem->kind));
+    terminal_text(out, str_of(problem->subject));
+    buffer_text(out, console_style(STYLE_PLAIN));
+    if (problem->cost_ps > 0)
+        buffer_printf(out, "  %s, %.0f%%", screen_duration(screen, problem->cost_ps), problem->share * 100);
+    buffer_char(out, '\n');
+    if (!in_full)
         return;
 
-    TimeShares time = typical_time(device);
-    const char *title = arena_printf(&screen->arena, "%s %s", device->steps.count ? "Step time" : "Device time",
-                                     duration(screen, time.total));
-    print_heading(screen, title, describe_steps(screen, device));
+    screen_paragraph(screen, FINDING_INDENT, "why  ", problem->evidence);
+    screen_paragraph(screen, FINDING_INDENT, "try  ", problem->advice);
+    screen_query(screen, FINDING_INDENT, problem->sql);
+}
 
-    for (size_t i = 0; i < 4; i++)
-        add_column(screen, "");
-    for (size_t i = 0; i < COUNT_OF(shown_parts); i++) {
-        double part = time.parts[shown_parts[i].part];
-        add_cell(screen, shown_parts[i].label);
-        add_cell(screen, duration(screen, part));
-        add_cell(screen, percent(screen, part, time.total));
-        add_cell(screen, bar(screen, part, time.total));
+static void print_findings(Screen *screen, const Summary *summary, bool shows_all)
+{
+    Problems problems = find_problems(&screen->arena, summary);
+    bool has_host = summary->has_service;
+    FOR_EACH (device, &summary->devices)
+        has_host |= device->has_host;
+
+    const char *unit = problem_cost_unit(summary);
+    const char *blind =
+        has_host || !summary->ops.groups.count ? "" : "; the profile has no host activity to explain idle time";
+    if (!problems.count) {
+        screen_heading(screen, "No findings",
+                       SCREEN_TEXT(screen, "no cause costs a notable part of the %s%s", unit, blind));
+        return;
     }
-    print_table(screen, false);
 
-    if (device->peak_memory_bytes != NO_VALUE)
-        print_heading(screen,
-                      arena_printf(&screen->arena, "Peak memory %s",
-                                   readable_size(&screen->arena, (double)device->peak_memory_bytes)),
-                      "");
+    bool has_more = !shows_all && problems.count > FINDINGS_IN_FULL;
+    screen_heading(screen, screen_count(screen, problems.count, "finding"),
+                   SCREEN_TEXT(screen, "by the time that a fix would save %s %s%s", *unit == 'c' ? "in the" : "per",
+                               unit, has_more ? "; --all shows each in full" : blind));
+    for (size_t i = 0; i < problems.count && (shows_all || i < MOST_FINDINGS); i++)
+        print_finding(screen, &problems.at[i], i + 1, shows_all || i < FINDINGS_IN_FULL);
 }
 
-static void add_device_row(Screen *screen, const DeviceSummary *device, bool with_memory)
-{
-    TimeShares time = typical_time(device);
-    const char *label = device_label(screen, device);
-    if (screen->summary->capture_count > 1 && device->rank == NO_VALUE)
-        label = arena_printf(&screen->arena, "%s of %s", label, path_name(text_of(screen, device->path)));
+/* ---- Devices ---- */
 
-    add_cell(screen, label);
-    add_cell(screen, text_of(screen, device->name));
-    add_cell(screen, device->steps.count ? arena_printf(&screen->arena, "%" PRIu64, device->steps.count) : "");
-    add_cell(screen, duration(screen, time.total));
+static const char *device_label(Screen *screen, const Summary *summary, const DeviceSummary *device)
+{
+    bool has_rank = device->rank != NO_VALUE || summary->devices_seen > 1;
+    const char *rank = has_rank ? SCREEN_TEXT(screen, "rank %" PRId64 ", ", summary_rank(device)) : "";
+    return SCREEN_TEXT(screen, "%sdevice %" PRId64, rank, device->number);
+}
+
+static const char *peak_memory(Screen *screen, const DeviceSummary *device)
+{
+    return device->peak_memory_bytes == NO_VALUE ? ""
+                                                 : readable_size(&screen->arena, (double)device->peak_memory_bytes);
+}
+
+static void print_title(Screen *screen, const Summary *summary)
+{
+    const DeviceSummary *device = summary->devices.at;
+    const char *host = text_of(summary, device->host), *memory = peak_memory(screen, device);
+    if (summary->devices.count > 1)
+        screen_heading(screen, screen_count(screen, summary->devices.count, "device"), text_of(summary, device->name));
+    else
+        screen_heading(screen, text_of(summary, device->name),
+                       SCREEN_TEXT(screen, "%s%s%s, %s%s%s", device_label(screen, summary, device), *host ? " on " : "",
+                                   host, screen_count(screen, device->op_count, "operator run"),
+                                   *memory ? ", peak memory " : "", memory));
+}
+
+static const char *describe_cut_steps(Screen *screen, const Summary *summary)
+{
+    enum { MOST_NAMED = 6 };
+    const char *list = "";
+    Map seen = {0};
+    FOR_EACH (device, &summary->devices)
+        for (const int64_t *number = device->cut_steps; number < device->cut_steps + COUNT_OF(device->cut_steps);
+             number++)
+            if (*number != NO_VALUE && !(*map_at(&seen, &screen->arena, (uint64_t)*number))++ &&
+                seen.count <= MOST_NAMED)
+                list = SCREEN_TEXT(screen, "%s%s%" PRId64, list, *list ? ", " : "", *number);
+    return *list ? SCREEN_TEXT(screen, "; left out as incomplete: step%s %s", seen.count > 1 ? "s" : "", list) : "";
+}
+
+static const char *describe_steps(Screen *screen, const Summary *summary)
+{
+    if (!summary_has_steps(summary))
+        return "from the first operator to the last; the profile marks no steps";
+
+    Tally lengths = {0};
+    uint32_t count = 0;
+    FOR_EACH (period, &summary->periods)
+        tally_add(&lengths, (double)(period->end_ps - period->start_ps));
+    FOR_EACH (device, &summary->devices)
+        count = MAX(count, device->period_count);
+
+    const char *cut = describe_cut_steps(screen, summary);
+    if (count == 1)
+        return SCREEN_TEXT(screen, "of one step%s", cut);
+    return SCREEN_TEXT(screen, "mean of %" PRIu32 " steps from %s to %s%s", count, screen_duration(screen, lengths.min),
+                       screen_duration(screen, lengths.max), cut);
+}
+
+static void add_time_row(Screen *screen, const char *label, double part, double whole)
+{
+    SCREEN_CELLS(screen, label, screen_duration(screen, part), screen_percent(screen, part, whole),
+                 screen_bar(screen, part, whole));
+}
+
+static const char *cause_title(Screen *screen, const Summary *summary, const StallTotal *cause)
+{
+    if (!cause->subject || cause->cause == KIND_GC)
+        return cause->cause == KIND_HOST_CODE ? "other host code" : cause_label(cause->cause);
+    return SCREEN_TEXT(screen, cause->cause == KIND_SYNC ? "after %s" : "in %s", text_of(summary, cause->subject));
+}
+
+/* The causes that are worth a line, and then the rest as one. */
+static IdleCauses shown_causes(Screen *screen, const Summary *summary, const TimeShares *time, double *rest_ps)
+{
+    IdleCauses causes = summary_idle_causes(&screen->arena, summary);
+    size_t count = 0;
+    *rest_ps = time->parts[TIME_IDLE];
+    for (; count < MIN(causes.count, MOST_CAUSES_SHOWN) && causes.at[count].idle_ps >= time->total * 0.01; count++)
+        *rest_ps -= causes.at[count].idle_ps;
+
+    *rest_ps = count && *rest_ps >= time->total * 0.0005 ? *rest_ps : 0;
+    causes.count = count;
+    return causes;
+}
+
+static void print_split(Screen *screen, const Summary *summary, const TimeShares *time)
+{
+    SCREEN_COLUMNS(screen, "", "", "", "");
     for (size_t i = 0; i < COUNT_OF(shown_parts); i++)
-        add_cell(screen, percent(screen, time.parts[shown_parts[i].part], time.total));
+        if (time->parts[shown_parts[i].part] > 0 || shown_parts[i].part == TIME_IDLE)
+            add_time_row(screen, shown_parts[i].label, time->parts[shown_parts[i].part], time->total);
 
-    if (with_memory)
-        add_cell(screen, device->peak_memory_bytes == NO_VALUE
-                             ? ""
-                             : readable_size(&screen->arena, (double)device->peak_memory_bytes));
+    double rest_ps;
+    IdleCauses causes = shown_causes(screen, summary, time, &rest_ps);
+    FOR_EACH (cause, &causes)
+        add_time_row(screen, SCREEN_TEXT(screen, "  %s", cause_title(screen, summary, cause)), cause->idle_ps,
+                     time->total);
+    if (rest_ps > 0)
+        add_time_row(screen, "  the rest", rest_ps, time->total);
+    screen_table(screen, false);
 }
 
-/* When they do not all fit, the ones that compute least and most are those worth seeing. */
-static const bool *choose_devices(Screen *screen)
+static void print_idle_line(Screen *screen, const Summary *summary, const TimeShares *time)
 {
-    size_t count = screen->summary->devices.count;
+    double rest_ps;
+    IdleCauses causes = shown_causes(screen, summary, time, &rest_ps);
+    const char *line = "Idle, on average:";
+    FOR_EACH (cause, &causes)
+        line = SCREEN_TEXT(screen, "%s%s %s %s", line, cause == causes.at ? "" : ",",
+                           screen_duration(screen, cause->idle_ps), cause_title(screen, summary, cause));
+    if (causes.count)
+        screen_paragraph(screen, 2, "",
+                         rest_ps > 0 ? SCREEN_TEXT(screen, "%s, %s the rest", line, screen_duration(screen, rest_ps))
+                                     : line);
+}
+
+static void add_device_row(Screen *screen, const Summary *summary, const DeviceSummary *device)
+{
+    const TimeShares *time = &device->in_periods;
+    bool needs_path = summary->capture_count > 1 && device->rank == NO_VALUE;
+    SCREEN_CELLS(screen, device_label(screen, summary, device),
+                 needs_path ? path_name(text_of(summary, device->path)) : "",
+                 device->name == summary->devices.at->name ? "" : text_of(summary, device->name),
+                 device->steps.count ? SCREEN_TEXT(screen, "%" PRIu64, device->steps.count) : "",
+                 screen_duration(screen, per_period(device, time->total)));
+    for (size_t i = 0; i < COUNT_OF(shown_parts); i++)
+        SCREEN_CELLS(screen, screen_percent(screen, time->parts[shown_parts[i].part], time->total));
+    SCREEN_CELLS(screen, peak_memory(screen, device));
+}
+
+/* When they do not all fit, the ones that wait least and most for the others are those worth seeing. */
+static void print_devices(Screen *screen, const Summary *summary)
+{
+    size_t count = summary->devices.count, shown = count <= MOST_DEVICES_SHOWN + 2 ? count : MOST_DEVICES_SHOWN;
+    bool communicates = summary_mean_period(summary).parts[TIME_EXPOSED_COMMUNICATION] > 0;
     SortEntry *order = ARENA_ARRAY(&screen->arena, SortEntry, count);
-    for (uint32_t i = 0; i < count; i++)
-        order[i] =
-            (SortEntry){sort_key_descending(typical_time(&screen->summary->devices.at[i]).parts[TIME_COMPUTE]), i};
+    for (uint32_t i = 0; i < count; i++) {
+        const DeviceSummary *device = &summary->devices.at[i];
+        double waits_ps = device->in_periods.parts[communicates ? TIME_EXPOSED_COMMUNICATION : TIME_IDLE];
+        order[i] = (SortEntry){sort_key_descending(per_period(device, waits_ps)), i};
+    }
     sort_entries(order, count);
 
     bool *chosen = ARENA_ARRAY(&screen->arena, bool, count);
     for (size_t i = 0; i < count; i++)
-        chosen[order[i].item] = i < MOST_DEVICES_SHOWN / 2 || count - i <= MOST_DEVICES_SHOWN / 2;
-    return chosen;
-}
+        chosen[order[i].item] = i < shown / 2 || count - i <= shown - shown / 2;
 
-static void print_devices(Screen *screen)
-{
-    const Summary *summary = screen->summary;
-    const bool *chosen = choose_devices(screen);
-    bool with_memory = false;
-    FOR_EACH (device, &summary->devices)
-        with_memory |= device->peak_memory_bytes != NO_VALUE;
-
-    print_heading(screen, counted(screen, summary->devices.count, "device"),
-                  summary->devices.count > MOST_DEVICES_SHOWN
-                      ? "the four that compute most, and least; --json lists all"
-                      : "time is the mean step, or all active time without steps");
-    add_column(screen, "Device");
-    add_column(screen, "Chip");
-    add_column(screen, "Steps");
-    add_column(screen, "Time");
+    SCREEN_COLUMNS(screen, "Device", "Capture", "Chip", "Steps", "Time");
     for (size_t i = 0; i < COUNT_OF(shown_parts); i++)
-        add_column(screen, shown_parts[i].heading);
-    if (with_memory)
-        add_column(screen, "Peak memory");
-
-    for (size_t i = 0; i < summary->devices.count; i++)
+        SCREEN_COLUMNS(screen, shown_parts[i].heading);
+    SCREEN_COLUMNS(screen, "Peak memory");
+    for (size_t i = 0; i < count; i++)
         if (chosen[i])
-            add_device_row(screen, &summary->devices.at[i], with_memory);
-    print_table(screen, true);
+            add_device_row(screen, summary, &summary->devices.at[i]);
+    screen_table(screen, true);
+    if (shown < count)
+        screen_paragraph(screen, 2, "", "These wait least and most; --json lists all.");
 }
 
-static void print_operators(Screen *screen, size_t top)
+static void print_time(Screen *screen, const Summary *summary)
 {
-    static const char *const names[] = {"Operator", "Kind", "Runs", "Total", "Mean", "Share"};
-    const Summary *summary = screen->summary;
+    TimeShares time = summary_mean_period(summary);
+    const char *title = summary_has_steps(summary) ? "Step time" : "Device time";
+    screen_heading(screen, SCREEN_TEXT(screen, "%s %s", title, screen_duration(screen, time.total)),
+                   describe_steps(screen, summary));
+    if (summary->devices.count == 1) {
+        print_split(screen, summary, &time);
+    } else {
+        print_devices(screen, summary);
+        print_idle_line(screen, summary, &time);
+    }
+}
+
+/* ---- Operators ---- */
+
+static const char *op_place(Screen *screen, const Summary *summary, const OpOverview *op)
+{
+    const char *place =
+        op ? screen_place(screen, text_of(summary, op->all.scope), text_of(summary, op->all.source)) : "";
+    return *place && op->scope_count > 1 ? SCREEN_TEXT(screen, "%s +%zu", place, op->scope_count - 1) : place;
+}
+
+static void print_operators(Screen *screen, const Summary *summary, size_t top)
+{
     size_t count = summary->ops.groups.count;
     double total = tallies_total(&summary->ops);
+    OpOverviews overviews = summary_op_overviews(&screen->arena, summary);
 
-    print_heading(screen, "Top operators",
-                  count > top ? arena_printf(&screen->arena, "%zu of %zu, by device time", top, count)
-                              : "by device time");
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        add_column(screen, names[i]);
-
+    screen_heading(screen, "Top operators",
+                   count > top ? SCREEN_TEXT(screen, "%zu of %zu, by device time", top, count) : "by device time");
+    SCREEN_COLUMNS(screen, "Operator", "Kind", "Runs", "Total", "Mean", "Share", "Roofline", "Where");
     for (const Tally *op = summary->ops.groups.at; op < summary->ops.groups.at + MIN(top, count); op++) {
-        add_cell(screen, summary_op_name(summary, op).at);
-        add_cell(screen, summary_op_kind(summary, op).at);
-        add_cell(screen, arena_printf(&screen->arena, "%" PRIu64, op->count));
-        add_cell(screen, duration(screen, op->total));
-        add_cell(screen, duration(screen, tally_mean(op)));
-        add_cell(screen, percent(screen, op->total, total));
+        const OpOverview *overview = op_overview_of(&overviews, op);
+        double roofline = overview ? series_roofline(&overview->all) : NAN;
+        SCREEN_CELLS(screen, summary_op_name(summary, op).at, summary_op_kind(summary, op).at,
+                     SCREEN_TEXT(screen, "%" PRIu64, op->count), screen_duration(screen, op->total),
+                     screen_duration(screen, tally_mean(op)), screen_percent(screen, op->total, total),
+                     isnan(roofline) ? "" : SCREEN_TEXT(screen, "%.0f%%", roofline * 100),
+                     op_place(screen, summary, overview));
     }
-    print_table(screen, true);
+    screen_table(screen, true);
 }
+
+/* ---- A server ---- */
 
 static void print_latencies(Screen *screen, const Service *service)
 {
-    static const char *const names[] = {"", "P50", "P90", "P99", "Max", "Mean"};
-    static const char *const labels[LATENCY_KINDS] = {"first token", "each later token", "whole request",
-                                                      "waiting in queues", "longest token gap"};
-    print_heading(screen, "Latency", "");
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        add_column(screen, names[i]);
+    screen_heading(screen, "Latency", "");
+    SCREEN_COLUMNS(screen, "", "P50", "P90", "P99", "Max", "Mean");
 
     for (Latency kind = 0; kind < LATENCY_KINDS; kind++) {
         const Distribution *times = &service->latencies[kind];
         const double figures[] = {times->p50, times->p90, times->p99, times->max, times->mean};
-        add_cell(screen, labels[kind]);
+        SCREEN_CELLS(screen, latency_label(kind));
         for (size_t i = 0; i < COUNT_OF(figures); i++)
-            add_cell(screen, times->count ? duration(screen, figures[i]) : "-");
+            SCREEN_CELLS(screen, times->count ? screen_duration(screen, figures[i]) : "-");
     }
-    print_table(screen, true);
+    screen_table(screen, true);
 }
 
-static void print_service(Screen *screen, const Service *service)
+static void print_service(Screen *screen, const Summary *summary)
 {
+    const Service *service = &summary->service;
     Arena *arena = &screen->arena;
-    print_heading(
-        screen, counted(screen, service->requests, "request"),
-        arena_printf(arena, "%zu complete, over %s", service->complete, duration(screen, service->seconds * 1e12)));
     print_latencies(screen, service);
 
-    print_heading(screen, "Throughput",
-                  arena_printf(arena, "%.1f requests/s, %.0f input and %.0f output tokens/s",
-                               service_rate(service, (double)service->complete),
-                               service_rate(service, service->input_tokens),
-                               service_rate(service, service->output_tokens)));
-    if (screen->summary->objective.is_set)
-        print_heading(screen, "Goodput",
-                      arena_printf(arena, "%.1f requests/s; %s of complete requests meet the objective",
-                                   service_rate(service, (double)service->good),
-                                   percent(screen, (double)service->good, (double)service->complete)));
-    print_heading(screen, "Batches",
-                  arena_printf(arena, "%zu, of %.1f requests on average and %.0f at most", service->batch_size.count,
-                               service->batch_size.mean, service->batch_size.max));
+    screen_heading(screen, "Throughput",
+                   arena_printf(arena, "%.1f requests/s, %.0f input and %.0f output tokens/s",
+                                service_rate(service, (double)service->complete),
+                                service_rate(service, service->input_tokens),
+                                service_rate(service, service->output_tokens)));
+    if (summary->objective.is_set)
+        screen_heading(screen, "Goodput",
+                       arena_printf(arena, "%.1f requests/s; %s of complete requests meet the objective",
+                                    service_rate(service, (double)service->good),
+                                    screen_percent(screen, (double)service->good, (double)service->complete)));
+    screen_heading(screen, "Batches",
+                   arena_printf(arena, "%zu, of %.1f requests on average and %.0f at most", service->batch_size.count,
+                                service->batch_size.mean, service->batch_size.max));
 
     const Distribution *use = &service->cache_use;
-    const char *filled = use->count ? arena_printf(arena, "%s used at the median, %s at the peak",
-                                                   percent(screen, use->p50, 1), percent(screen, use->max, 1))
-                                    : "its size is not recorded";
-    print_heading(screen, "KV cache",
-                  arena_printf(arena, "%s; %s, %s", filled,
-                               counted(screen, (uint64_t)service->preemptions, "preemption"),
-                               counted(screen, (uint64_t)service->swaps, "swap")));
+    const char *filled = use->count
+                             ? arena_printf(arena, "%s used at the median, %s at the peak",
+                                            screen_percent(screen, use->p50, 1), screen_percent(screen, use->max, 1))
+                             : "its size is not recorded";
+    screen_heading(screen, "KV cache",
+                   arena_printf(arena, "%s; %s, %s", filled,
+                                screen_count(screen, (uint64_t)service->preemptions, "preemption"),
+                                screen_count(screen, (uint64_t)service->swaps, "swap")));
 }
 
-void report_screen(Buffer *out, const Summary *summary, size_t top, bool partial)
+void request_screen(Buffer *out, const Profile *profile, const RequestStory *story)
 {
-    Screen screen = {.summary = summary, .out = out};
+    Screen screen = {.out = out};
+    double whole_ps = (double)(story->request->end_ps - story->request->start_ps);
+    screen_heading(&screen, SCREEN_TEXT(&screen, "Request %s", profile_text(profile, story->request->name).at),
+                   SCREEN_TEXT(&screen, "%s, slower than %zu of the other %zu; the median is %s",
+                               screen_duration(&screen, whole_ps), story->faster, story->complete,
+                               screen_duration(&screen, story->usual_latency_ps)));
+    screen_paragraph(&screen, FINDING_INDENT, "why  ", story->verdict);
+    screen_paragraph(&screen, FINDING_INDENT, "try  ", story->advice);
+    screen_query(&screen, FINDING_INDENT, story->sql);
+
+    buffer_char(out, '\n');
+    SCREEN_COLUMNS(&screen, "", "Median", "This one", "Share", "");
+    for (RequestPhase phase = 0; phase < REQUEST_PHASES; phase++) {
+        double own_ps = story->own_ps[phase];
+        if (own_ps > 0 || story->usual_ps[phase] > 0)
+            SCREEN_CELLS(&screen, request_phase_label(phase), screen_duration(&screen, story->usual_ps[phase]),
+                         screen_duration(&screen, own_ps), screen_percent(&screen, own_ps, whole_ps),
+                         screen_bar(&screen, own_ps, whole_ps));
+    }
+    screen_table(&screen, true);
+    arena_free(&screen.arena);
+}
+
+/* ---- The whole ---- */
+
+static size_t ops_that_fit(const Screen *screen, bool partial)
+{
+    size_t used = screen_line_count(screen) + 3 + (partial ? 2 : 0);
+    return used + FEWEST_OPS > SCREEN_LINES ? FEWEST_OPS : MIN(SCREEN_LINES - used, MOST_OPS);
+}
+
+void report_screen(Buffer *out, const Summary *summary, ReportLook look)
+{
+    Screen screen = {.out = out};
+    const Service *service = &summary->service;
     if (summary->has_service)
-        print_service(&screen, &summary->service);
-    if (summary->devices.count == 1)
-        print_one_device(&screen, &summary->devices.at[0]);
+        screen_heading(&screen, screen_count(&screen, service->requests, "request"),
+                       SCREEN_TEXT(&screen, "%zu complete, over %s", service->complete,
+                                   screen_duration(&screen, service->seconds * 1e12)));
     else if (summary->devices.count)
-        print_devices(&screen);
+        print_title(&screen, summary);
 
-    if (!summary->ops.groups.count && !summary->has_service)
-        print_heading(&screen, "The profile lists no operator on a device", "");
-    else if (top && summary->ops.groups.count)
-        print_operators(&screen, top);
+    print_findings(&screen, summary, look.shows_all);
+    if (summary->has_service)
+        print_service(&screen, summary);
+    if (summary->periods.count)
+        print_time(&screen, summary);
+    if (look.top && summary->ops.groups.count)
+        print_operators(&screen, summary, look.top < 0 ? ops_that_fit(&screen, look.partial) : (size_t)look.top);
 
-    if (partial)
-        print_heading(&screen, "Partial", "part of the input is damaged or missing, so these figures may be too low");
+    if (look.partial)
+        screen_heading(&screen, "Partial", "part of the input is damaged or missing, so these figures may be too low");
     arena_free(&screen.arena);
 }

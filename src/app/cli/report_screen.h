@@ -1,6 +1,16 @@
-/* report_screen.h: the report as one screen of text. */
+/* report_screen.h: a summary as one screen of text. */
 #pragma once
-#include "analysis/summary.h"
-#include "base/buffer.h"
+#include "analysis/request.h"
+#include "app/cli/command.h"
 
-void report_screen(Buffer *out, const Summary *summary, size_t top, bool partial);
+typedef struct {
+    int64_t top;    /* How many operators; negative for as many as fit. */
+    bool shows_all; /* Every finding in full. */
+    bool partial;
+} ReportLook;
+
+void report_screen(Buffer *out, const Summary *summary, ReportLook look);
+void request_screen(Buffer *out, const Profile *profile, const RequestStory *story);
+
+/* report_command.c: prints a finished summary as the invocation's `top`, `all` and `json` ask. */
+void print_report(Invocation *invocation, const Summary *summary);

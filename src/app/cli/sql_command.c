@@ -1,4 +1,5 @@
 /* `anyprof sql`. */
+#include "analysis/derived.h"
 #include "analysis/sql.h"
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
@@ -55,7 +56,7 @@ static void print_schema(const Profile *profile, Printer *printer)
 {
     static const Column columns[] = {{"table", NULL}, {"column", NULL}, {"type", NULL}, {"about", NULL}};
     Arena arena = {0};
-    Stores stores = profile_stores(profile, &arena);
+    Stores stores = stores_with_derived(&arena, profile, DERIVED_NONE);
     VEC(Cell) cells = {0};
 
     FOR_EACH (store, &stores) {

@@ -5,7 +5,7 @@
 typedef struct {
     const Msprof *capture;
     Profile *profile;
-    bool with_timeline;
+    bool with_timeline, with_metrics;
     Arena scratch;
     uint32_t capture_row, first_device, first_call_slice;
     StrId *strings; /* For each of the capture's, the profile's plus one. */
@@ -165,9 +165,21 @@ static void describe_operator(Filler *filler, const Operator *source, Op *op)
     op->output_types = text_of(filler, tensors->outputs[TENSOR_TYPES]);
 }
 
+static bool is_pipeline_share(Str label)
+{
+    return str_ends_with(label, "mac_ratio") || str_ends_with(label, "vec_ratio") ||
+           str_ends_with(label, "mte2_ratio") || str_ends_with(label, "mte3_ratio");
+}
+
 static void add_metric(Filler *filler, OpMetric metric, bool is_work)
 {
-    PROFILE_ADD(filler->profile, op_metrics, metric);
+    if (filler->with_metrics)
+        PROFILE_ADD(filler->profile, op_metrics, metric);
+
+    float *utilization = &filler->profile->ops.at[metric.op].utilization;
+    if (metric.value * 100 > *utilization && is_pipeline_share(profile_text(filler->profile, metric.name)))
+        *utilization = (float)MIN(metric.value * 100, 100);
+
     int64_t *flops = &filler->profile->ops.at[metric.op].flops;
     if (is_work && metric.value >= 0)
         *flops = MIN(MAX(*flops, 0), INT64_MAX / 2) + (int64_t)MIN(metric.value, 1e18);
@@ -189,7 +201,8 @@ static void add_metrics(Filler *filler, uint32_t op, const TaskCounters *counter
     const Msprof *capture = filler->capture;
     for (size_t i = 0; i < capture->metrics.count; i++) {
         const Metric *metric = &capture->metrics.at[i];
-        if (!metric->applies || metric->unmeasured || !counters->units[metric->unit])
+        bool is_wanted = filler->with_metrics || metric->form == METRIC_WORK || metric->form == METRIC_RATIO;
+        if (!is_wanted || !metric->applies || metric->unmeasured || !counters->units[metric->unit])
             continue;
 
         add_metric(filler, (OpMetric){op, filler->metric_names[i], counter_metric(capture, counters, metric)},
@@ -417,7 +430,10 @@ static void add_capture(Filler *filler)
 
 void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile, uint32_t *op_of_work)
 {
-    Filler filler = {.capture = capture, .profile = profile, .with_timeline = detail & DETAIL_TIMELINE};
+    Filler filler = {.capture = capture,
+                     .profile = profile,
+                     .with_timeline = detail & DETAIL_TIMELINE,
+                     .with_metrics = (detail & DETAIL_METRICS) == DETAIL_METRICS};
     filler.strings = ARENA_ARRAY(&filler.scratch, StrId, capture->strings.texts.count);
     filler.op_of_work = op_of_work ? op_of_work : ARENA_ARRAY(&filler.scratch, uint32_t, msprof_work_count(capture));
     for (size_t i = 0; i < msprof_work_count(capture); i++)

@@ -1,0 +1,36 @@
+/* words.h: matching names against lists of words, each of which ends in NULL. */
+#pragma once
+#include "base/text.h"
+
+static inline bool starts_with_any(Str text, const char *const *prefixes)
+{
+    while (*prefixes && !str_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+/* In either case. The words are in lower case. */
+static inline bool contains_any(Str text, const char *const *words)
+{
+    while (*words && !str_contains_any_case(text, *words))
+        words++;
+    return *words;
+}
+
+/* "fusion.12" and "fusion_7_1" become "fusion". */
+static inline Str without_number(Str name)
+{
+    Str stem = name;
+    while (stem.len && stem.at[stem.len - 1] && strchr("0123456789._#- ", stem.at[stem.len - 1]))
+        stem.len--;
+    return stem.len ? stem : name;
+}
+
+/* Of the text itself, so that it holds across profiles. */
+static inline uint64_t text_hash(uint64_t seed, Str text)
+{
+    uint64_t hash = seed * 31 + UINT64_C(0xCBF29CE484222325);
+    for (size_t i = 0; i < text.len; i++)
+        hash = (hash ^ (unsigned char)text.at[i]) * UINT64_C(0x100000001B3);
+    return hash;
+}
