@@ -68,7 +68,7 @@ target_link_libraries(anyprof PRIVATE core)
 if(NOT APPLE AND NOT ANYPROF_SANITIZE)
   target_link_options(anyprof PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
 endif()
-install(TARGETS anyprof)
+include(cmake/install.cmake)
 
 if(ANYPROF_UNIT_TESTS)
   enable_testing()

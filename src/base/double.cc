@@ -1,9 +1,11 @@
 #include "base/double.h"
 
+#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 
 size_t double_print(char text[DOUBLE_TEXT_MAX], double value)
 {
@@ -25,11 +27,29 @@ size_t double_print_digits(char text[DOUBLE_TEXT_MAX], double value, int digits)
     return static_cast<size_t>(end - text);
 }
 
+#ifdef __APPLE__
+/* Before macOS 26, `from_chars` reads only integers. */
+static bool parse_whole(const char *text, size_t length, double &parsed)
+{
+    std::string copy(text, length);
+    char *end = nullptr;
+    errno = 0;
+    parsed = std::strtod(copy.c_str(), &end);
+    return length && *text != '+' && std::strspn(copy.c_str(), "0123456789.eE+-") == length && !*end &&
+           (errno == 0 || parsed != 0);
+}
+#else
+static bool parse_whole(const char *text, size_t length, double &parsed)
+{
+    std::from_chars_result result = std::from_chars(text, text + length, parsed);
+    return result.ec == std::errc() && result.ptr == text + length;
+}
+#endif
+
 bool double_parse(const char *text, size_t length, double *value)
 {
     double parsed = 0;
-    std::from_chars_result result = std::from_chars(text, text + length, parsed);
-    if (result.ec != std::errc() || result.ptr != text + length || !std::isfinite(parsed))
+    if (!parse_whole(text, length, parsed) || !std::isfinite(parsed))
         return false;
 
     *value = parsed;

@@ -1,5 +1,6 @@
 /* command.h: a command is a row that says what it takes. Parsing, help and suggestions all follow from the rows. */
 #pragma once
+#include "base/buffer.h"
 #include "base/notices.h"
 #include "base/path.h"
 
@@ -107,5 +108,10 @@ typedef struct {
 void suggestion_consider(Suggestion *suggestion, const char *word);
 
 /* help.c */
+extern const char program_summary[], exit_codes[];
+void add_synopsis(Buffer *out, const Invocation *invocation);
+
+/* Such as "-o, --output DIR". */
+void add_spelling(Buffer *out, const Parameter *parameter);
 void print_overview(void);
 void print_help(const Command *command);

@@ -6,6 +6,7 @@
 extern const Command report_command, diff_command, check_command, export_command, sql_command, cache_command,
     msprof_command;
 extern const Command parse_command, analyze_command, split_command, compare_command, serve_command, capture_command;
+extern const Command completion_command, manual_command;
 
 /* What every analysis takes. */
 extern const Parameter analysis_parameters[];

@@ -5,6 +5,12 @@
 
 enum { ABOUT_COLUMN = 30 };
 
+const char program_summary[] = "reads the profiles of AI accelerators, and answers at once";
+
+const char exit_codes[] =
+    "  0 done, 1 internal error or full disk, 2 usage, 3 path, 4 invalid value or data,\n"
+    "  5 check found a capture unparsed, 6 results were written, but part of the input was damaged\n";
+
 static void add_heading(Buffer *out, const char *heading)
 {
     buffer_printf(out, "\n%s%s%s\n", console_style(STYLE_BOLD), heading, console_style(STYLE_PLAIN));
@@ -23,7 +29,7 @@ static void add_about(Buffer *out, size_t start, const char *about)
     buffer_printf(out, "%s\n", about);
 }
 
-static void add_synopsis(Buffer *out, const Invocation *invocation)
+void add_synopsis(Buffer *out, const Invocation *invocation)
 {
     buffer_printf(out, "anyprof %s", invocation->command->name);
     for (size_t i = 0; i < invocation->count; i++)
@@ -31,18 +37,25 @@ static void add_synopsis(Buffer *out, const Invocation *invocation)
             buffer_printf(out, " %s", invocation->parameters[i]->value);
 }
 
+void add_spelling(Buffer *out, const Parameter *parameter)
+{
+    if (parameter->kind == PARAMETER_ARGUMENT) {
+        buffer_text(out, parameter->value);
+        return;
+    }
+
+    if (parameter->letter)
+        buffer_printf(out, "-%c, ", parameter->letter);
+    buffer_printf(out, "--%s", parameter->name);
+    if (parameter->value)
+        buffer_printf(out, " %s%s", parameter->value, parameter->kind == PARAMETER_CHOICES ? " ..." : "");
+}
+
 static void add_parameter(Buffer *out, const Parameter *parameter)
 {
     size_t start = out->len;
-    if (parameter->kind == PARAMETER_ARGUMENT)
-        buffer_printf(out, "  %s", parameter->value);
-    else if (parameter->letter)
-        buffer_printf(out, "  -%c, --%s", parameter->letter, parameter->name);
-    else
-        buffer_printf(out, "      --%s", parameter->name);
-
-    if (parameter->kind != PARAMETER_ARGUMENT && parameter->value)
-        buffer_printf(out, " %s%s", parameter->value, parameter->kind == PARAMETER_CHOICES ? " ..." : "");
+    buffer_repeat(out, ' ', parameter->kind == PARAMETER_ARGUMENT || parameter->letter ? 2 : 6);
+    add_spelling(out, parameter);
     add_about(out, start, parameter->about);
     if (parameter->fallback) {
         out->len--;
@@ -53,7 +66,7 @@ static void add_parameter(Buffer *out, const Parameter *parameter)
 void print_overview(void)
 {
     Buffer out = {0};
-    buffer_text(&out, "anyprof reads the profiles of AI accelerators, and answers at once.\n");
+    buffer_printf(&out, "anyprof %s.\n", program_summary);
 
     add_heading(&out, "Usage");
     size_t start = out.len;
@@ -79,9 +92,7 @@ void print_overview(void)
         add_parameter(&out, parameter);
 
     add_heading(&out, "Exit codes");
-    buffer_text(&out, "  0 done, 1 internal error or full disk, 2 usage, 3 path, 4 invalid value or data,\n"
-                      "  5 check found a capture unparsed, 6 results were written, but part of the input was damaged\n"
-                      "\n`anyprof COMMAND --help` says more about a command.\n");
+    buffer_printf(&out, "%s\n`anyprof COMMAND --help` says more about a command.\n", exit_codes);
     console_print(&out);
     buffer_free(&out);
 }
