@@ -11,6 +11,7 @@ typedef enum {
     STATUS_INVALID = 4,
     STATUS_CHECK = 5,
     STATUS_PARTIAL = 6,
+    STATUS_STORE = 7, /* A remote store refused, or could not be reached. */
 } Status;
 
 typedef struct {

@@ -66,7 +66,8 @@ void agent_print_error(const Error *err)
     static const char *const reasons[] = {[STATUS_INTERNAL] = "INTERNAL_ERROR",
                                           [STATUS_USAGE] = "USAGE_ERROR",
                                           [STATUS_PATH] = "PATH_ERROR",
-                                          [STATUS_INVALID] = "INVALID_VALUE"};
+                                          [STATUS_INVALID] = "INVALID_VALUE",
+                                          [STATUS_STORE] = "PATH_ERROR"};
     Buffer out = {0};
     json_open(&out, '{');
     put_text(&out, "status", "ERROR");
@@ -245,6 +246,7 @@ bool agent_run(Invocation *invocation, Error *err)
 
     buffer_free(&call.reply);
     run_close(&call.run);
+    source_close(&call.source);
     arena_free(&call.arena);
     return ok;
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include "app/agent/literal.h"
 #include "app/cli/command.h"
+#include "app/remote/source.h"
 #include "codec/json_write.h"
 #include "export/xprof/run.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     const Invocation *invocation;
     const char *session; /* The run as the user named it. */
     XprofRun run;
+    Source source; /* If it lies in a store. */
     Arena arena;
     Buffer reply;
     ReplyForm form;
@@ -95,7 +97,7 @@ void refuse_option(Call *call, Status status, const char *name, const char *want
 
 /* ---- runs.c ---- */
 
-/* With "~" spelled out. */
+/* With "~" and "file://" spelled out. */
 const char *user_path(Arena *arena, const char *path);
 
 bool find_run_files(Call *call, RunNaming naming, PathList *files, Error *err);

@@ -34,6 +34,7 @@ static bool choose_host(Call *call, Error *err)
 {
     PathList *files = &call->run.files;
     const char *host = option_name(call, "host"), *named = user_path(&call->arena, call->session);
+    named = is_remote(call->session) ? mirror_path(&call->source.mirror, NULL) : named;
     bool is_file = !host && !path_is_folder(named) && path_exists(named);
     VEC_KEEP_IF(files, path, is_file ? path_is_same(*path, named) : !host || str_is(xplane_host_name(*path), host));
 
@@ -117,16 +118,19 @@ static bool answer_upload(Call *call, Error *err)
 
 static const Parameter space_parameters[] = {
     {"as_text", PARAMETER_SWITCH, .about = "Not available, as in XProf", .by_position = true},
-    {"output_path", PARAMETER_TEXT, "FILE", "Save it here, and do not print it", .by_position = true},
+    {"output_path", PARAMETER_TEXT, "FILE", "Save it here, and do not print it", .by_position = true,
+     .place = PLACE_DESTINATION},
     {"host", PARAMETER_TEXT, "NAME", .about = "Which of several hosts"},
     {0},
 };
 
 static const Parameter upload_parameters[] = {
-    {"file_path", PARAMETER_ARGUMENT, "FILE", "The profile to copy", .optional = true},
+    {"file_path", PARAMETER_ARGUMENT, "FILE", "The profile to copy", .optional = true, .place = PLACE_SOURCE},
     {"ttl", PARAMETER_NUMBER, "N", "Accepted; nothing expires", .by_position = true},
     {"tag", PARAMETER_TEXT, "LIST", "Accepted; tags are not kept", .by_position = true},
     {"run_name", PARAMETER_TEXT, "NAME", "The run to add it to", .fallback = "imported_trace", .by_position = true},
+    {"logdir", PARAMETER_TEXT, "DIR", "The log directory to add it to", .place = PLACE_DESTINATION},
+    BYPASS_CACHE_PARAMETER,
     {0},
 };
 
@@ -136,9 +140,9 @@ const AgentCommand file_commands[] = {
      answer_space, RUN_AS_FOLDER, STATUS_USAGE, .is_uncached = true},
     {{"upload_trace",
       "Copy a profile into a log directory",
-      "Nothing leaves this machine.",
+      "Nothing leaves this machine, unless --logdir is the URL of a store.",
       "anyprof upload_trace host.xplane.pb --logdir logs --run_name baseline",
-      {upload_parameters, agent_parameters},
+      {upload_parameters},
       agent_run,
       .speaks_xprof = true},
      answer_upload,

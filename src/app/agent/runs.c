@@ -11,6 +11,7 @@
 const char *user_path(Arena *arena, const char *path)
 {
     const char *home = getenv("HOME");
+    path = local_path(arena, path);
     bool is_home = home && path[0] == '~' && (!path[1] || path[1] == '/');
     return path_without_trailing_slashes(arena, is_home ? arena_printf(arena, "%s%s", home, path + 1) : path);
 }
@@ -74,9 +75,8 @@ static void collect_run(Call *call, const char *path, RunNaming naming, PathList
         qsort(files->at, files->count, sizeof *files->at, compare_paths);
 }
 
-bool find_run_files(Call *call, RunNaming naming, PathList *files, Error *err)
+static bool find_files(Call *call, const char *logdir, const char *path, RunNaming naming, PathList *files, Error *err)
 {
-    const char *logdir = option_name(call, "logdir"), *path = user_path(&call->arena, call->session);
     if (logdir && !path_exists(logdir = user_path(&call->arena, logdir)))
         return error_system(err, errno, "open it", logdir);
     if (logdir && !path_exists(path))
@@ -90,4 +90,23 @@ bool find_run_files(Call *call, RunNaming naming, PathList *files, Error *err)
         return error_set(err, STATUS_PATH, "%s: not an XPlane profile", path);
     return files->count ||
            error_set(err, STATUS_PATH, "%s: holds no *.xplane.pb, *.xspace.pb or *.xplane.riegeli (DATA_ABSENT)", path);
+}
+
+/* A remote run is chosen among the store's names, so that only its own files are fetched. */
+bool find_run_files(Call *call, RunNaming naming, PathList *files, Error *err)
+{
+    const char *logdir = option_name(call, "logdir"), *path = user_path(&call->arena, call->session);
+    if (is_remote(call->session)) {
+        logdir = NULL;
+        if (!(path = source_browse(&call->source, call->session, call->run.notices, err)))
+            return false;
+    } else if (logdir && is_remote(logdir)) {
+        bool is_elsewhere = path_exists(path);
+        if (!is_elsewhere && !is_safe_name(str_of(call->session)))
+            return error_set(err, STATUS_PATH, "%s: not the name of a run", call->session);
+        if (!is_elsewhere && !(logdir = source_browse(&call->source, logdir, call->run.notices, err)))
+            return false;
+        logdir = is_elsewhere ? NULL : logdir;
+    }
+    return find_files(call, logdir, path, naming, files, err) && source_fetch_files(&call->source, files, err);
 }

@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
+#include "app/remote/claims.h"
 #include "load/index.h"
 #include "table/terminal.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     const char *folder;
     Interner subjects;
     Tallies sizes; /* Of each subject's sections. */
+    uint64_t mirror_bytes;
 } Contents;
 
 static void print_json(const Contents *contents)
@@ -24,6 +26,8 @@ static void print_json(const Contents *contents)
     json_untrusted(json_key(&out, "folder"), str_of(contents->folder));
     json_uint(json_key(&out, "bytes"), (uint64_t)tallies_total(&contents->sizes));
     json_uint(json_key(&out, "limit_bytes"), index_size_limit());
+    json_uint(json_key(&out, "mirror_bytes"), contents->mirror_bytes);
+    json_uint(json_key(&out, "mirror_limit_bytes"), mirror_size_limit());
 
     json_open(json_key(&out, "profiles"), '[');
     FOR_EACH (subject, &contents->sizes.groups) {
@@ -50,6 +54,9 @@ static void print_text(const Contents *contents)
         terminal_text(&out, interned(&contents->subjects, (StrId)subject->key));
         buffer_char(&out, '\n');
     }
+    if (contents->mirror_bytes)
+        buffer_printf(&out, "The mirror of remote files: %.1f of %.0f MiB\n",
+                      (double)contents->mirror_bytes / (double)MIB, (double)mirror_size_limit() / (double)MIB);
     console_print(&out);
     buffer_free(&out);
 }
@@ -64,6 +71,7 @@ static bool show(Invocation *invocation, Arena *arena, Error *err)
         return error_set(err, STATUS_PATH, "there is no index, since neither XDG_CACHE_HOME nor HOME is set");
     if (action)
         index_trim(contents.folder, 0);
+    contents.mirror_bytes = mirror_size(mirror_folder(arena), action != NULL);
 
     IndexFiles files = index_files(arena, contents.folder);
     if (action && files.count)
@@ -93,7 +101,8 @@ const Command cache_command = {
     .summary = "Show or clear the index",
     .details =
         "The index keeps what was costly to derive, so that a second question is answered at once. It lies under\n"
-        "XDG_CACHE_HOME. ANYPROF_CACHE_MB bounds it, and 0 turns it off. Clearing it loses nothing.",
+        "XDG_CACHE_HOME. ANYPROF_CACHE_MB bounds it, and 0 turns it off. Clearing it loses nothing.\n"
+        "The mirror of remote files lies beside it, and is cleared with it. ANYPROF_MIRROR_MB bounds that.",
     .examples = "anyprof cache\nanyprof cache clear",
     .parameters = {parameters},
     .run = run,

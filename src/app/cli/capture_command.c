@@ -7,7 +7,8 @@
 
 static const Parameter parameters[] = {
     {"address", PARAMETER_ARGUMENT, "HOST:PORT", .about = "The program's profiler service; commas separate several"},
-    {"logdir", PARAMETER_TEXT, "DIR", "The run goes to DIR/plugins/profile (default: .)", .letter = 'o'},
+    {"logdir", PARAMETER_TEXT, "DIR", "The run goes to DIR/plugins/profile (default: .)", .letter = 'o',
+     .place = PLACE_DESTINATION},
     {0},
 };
 

@@ -4,6 +4,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
+#include "app/remote/mirror.h"
 #include "capture/health_report.h"
 #include "export/export.h"
 #include "table/terminal.h"
@@ -72,7 +73,7 @@ static void print_report(Check *check)
 
 static bool can_parse(const Health *health)
 {
-    return health->status == HEALTH_UNPARSED && health->has_raw_data;
+    return health->status == HEALTH_UNPARSED && health->has_raw_data && !is_mirrored(health->path);
 }
 
 static void log_parsed(void *context, const char *capture_path, const char *destination, const Outputs *outputs)
@@ -120,6 +121,9 @@ static bool check_and_offer(Check *check, Error *err)
 
 static bool run(Invocation *invocation, Error *err)
 {
+    if (is_given(invocation, "fix") && is_mirrored(value_of(invocation, "path").text))
+        return error_set(err, STATUS_USAGE, "--fix does not write to a store; `anyprof export URL -o URL` does");
+
     Check check = {.invocation = invocation};
     bool ok = check_and_offer(&check, err);
     invocation->outcome = check.report.status == HEALTH_INVALID    ? STATUS_INVALID

@@ -16,6 +16,9 @@ typedef enum {
     PARAMETER_CHOICES, /* One or more of them. */
 } ParameterKind;
 
+/* A path that may also be a URL. */
+typedef enum { PLACE_NONE, PLACE_SOURCE, PLACE_DESTINATION } Place;
+
 typedef struct {
     const char *name;
     ParameterKind kind;
@@ -26,6 +29,7 @@ typedef struct {
     int64_t least, most;  /* For a number. */
     const char *fallback; /* These two are for the commands that speak XProf's way. */
     bool by_position;
+    Place place;
 } Parameter;
 
 typedef struct {
@@ -76,6 +80,9 @@ void invocation_init(Invocation *invocation, const Command *command);
 
 /* Reads the arguments that follow the command's name, which stands in `args[0]`. */
 bool invocation_parse(Invocation *invocation, int count, char **args, Error *err);
+
+/* Runs the command, after fetching its sources and before sending its results to a remote destination. */
+bool invocation_run(Invocation *invocation, Error *err);
 
 /* Checks the text that `value` holds, and reads its number. */
 bool read_typed_value(const Parameter *parameter, Value *value, Error *err);

@@ -11,7 +11,8 @@ extern const Command completion_command, manual_command;
 /* What every analysis takes. */
 extern const Parameter analysis_parameters[];
 
-#define PATH_ARGUMENT {"path", PARAMETER_ARGUMENT, "PATH", .about = "A capture, or a folder that holds several"}
+#define PATH_ARGUMENT \
+    {"path", PARAMETER_ARGUMENT, "PATH", .about = "A capture, or a folder that holds several", .place = PLACE_SOURCE}
 #define SLO_PARAMETER \
     {"slo", PARAMETER_TEXT, "LIMITS", .about = "For an LLM server's goodput, such as ttft=500ms,tpot=50ms"}
 

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "app/remote/mirror.h"
 #include "base/progress.h"
 #include "table/terminal.h"
 
@@ -22,6 +23,7 @@ static struct {
     double next_bar_s;
     const char *stage;
     int output_failure;
+    Buffer *diverted;
 } console = {.level = LOG_INFO};
 
 double console_elapsed_s(void)
@@ -91,13 +93,25 @@ const char *console_style(Style style)
     return console_has_colour() ? codes[style] : "";
 }
 
+Buffer *console_divert(Buffer *to)
+{
+    Buffer *before = console.diverted;
+    console.diverted = to;
+    return before;
+}
+
 bool console_print(Buffer *text)
 {
+    Buffer changed = {0};
+    Str shown = mirror_show_urls(&changed, buffer_view(text));
     clear_bar();
-    if (text->len && !console.output_failure &&
-        (fwrite(text->at, 1, text->len, stdout) < text->len || fflush(stdout) != 0))
+    if (console.diverted)
+        buffer_str(console.diverted, shown);
+    else if (shown.len && !console.output_failure &&
+             (fwrite(shown.at, 1, shown.len, stdout) < shown.len || fflush(stdout) != 0))
         console.output_failure = errno;
 
+    buffer_free(&changed);
     text->len = 0;
     return !console.output_failure;
 }
@@ -108,14 +122,15 @@ static void log_line(LogLevel level, const char *label, const char *message)
     if (level < console.level)
         return;
 
-    Buffer line = {0};
+    Buffer line = {0}, changed = {0};
     bool colour = takes_colour(STDERR_FILENO);
     buffer_printf(&line, "anyprof: %s%s:%s ", colour ? colours[level] : "", label, colour ? "\033[0m" : "");
-    terminal_text(&line, str_of(message));
+    terminal_text(&line, mirror_show_urls(&changed, str_of(message)));
     buffer_char(&line, '\n');
 
     clear_bar();
     fwrite(line.at, 1, line.len, stderr);
+    buffer_free(&changed);
     buffer_free(&line);
 }
 

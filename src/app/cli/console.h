@@ -15,8 +15,12 @@ void console_start(LogLevel level);
 bool console_has_colour(void);
 const char *console_style(Style style);
 
-/* Writes and empties the buffer. False once standard output has failed. */
+/* Writes and empties the buffer, with a URL for each path in the mirror.
+ * False once standard output has failed. */
 bool console_print(Buffer *text);
+
+/* From now on what is printed is added to `to` instead; NULL ends that. Returns where it went before. */
+Buffer *console_divert(Buffer *to);
 
 /* Asks for yes or no. Without a terminal it does not ask, and the answer is no. */
 bool console_confirm(const char *question);

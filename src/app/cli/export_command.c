@@ -2,6 +2,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
+#include "app/remote/mirror.h"
 #include "export/export.h"
 #include "table/terminal.h"
 
@@ -10,7 +11,7 @@ enum { MOST_FILES_LISTED = 24 };
 static const Parameter export_parameters[] = {
     PATH_ARGUMENT,
     {"output", PARAMETER_TEXT, "DIR", "Write here, and leave PATH untouched (default: into each capture)",
-     .letter = 'o'},
+     .letter = 'o', .place = PLACE_DESTINATION},
     {"format", PARAMETER_CHOICES, "csv|json|db",
      .about = "Write only these: tables, JSON files, databases (default: as the vendor)"},
     {0},
@@ -20,7 +21,7 @@ static const Parameter msprof_parameters[] = {
     {"export", PARAMETER_CHOICE, "on|off", .about = "Write the database, timelines and summaries"},
     {"analyze", PARAMETER_CHOICE, "on|off", .about = "Write the time, bandwidth and matrix of collectives to analyze/"},
     {"rule", PARAMETER_CHOICES, "communication|communication_matrix", .about = "What to analyze (default: both)"},
-    {"output", PARAMETER_TEXT, "DIR", .about = "A PROF_* folder, or a parent of several"},
+    {"output", PARAMETER_TEXT, "DIR", .about = "A PROF_* folder, or a parent of several", .place = PLACE_SOURCE},
     {"python-path", PARAMETER_TEXT, "FILE", .about = "Accepted and ignored: no Python is needed"},
     {0},
 };
@@ -123,6 +124,8 @@ bool export_and_list(Invocation *invocation, const char *path, ExportOptions *op
     Buffer out = {0};
     if (as_json)
         buffer_text(&out, "{\"captures\":[");
+    if (!options->destination && is_mirrored(path))
+        options->destination = "output";
     options->serving.statistics = as_json ? NULL : &out;
 
     bool ok = export_path(path, options, as_json ? add_json_files : print_files, &out, &invocation->notices, err);

@@ -7,6 +7,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
+#include "app/remote/location.h"
 #include "base/output.h"
 #include "base/pool.h"
 #include "base/text.h"
@@ -107,7 +108,7 @@ static bool pick_command(int *count, char **args, const Command **command, Error
     *command = strcmp(args[at], "server") == 0 ? &serve_command : command_named(args[at]);
     if (*command)
         memmove(&args[at], &args[at + 1], (size_t)((*count)-- - at) * sizeof *args);
-    else if (path_exists(args[at]) && is_for_server(*count, args))
+    else if ((path_exists(args[at]) || is_url(args[at])) && is_for_server(*count, args))
         *command = &serve_command;
     return *command || check_not_mistyped(args[at], err);
 }
@@ -142,7 +143,7 @@ static bool run(Invocation *invocation, int count, char **args, Error *err)
     if (is_given(invocation, "version"))
         print_version();
     else if (!is_given(invocation, "help"))
-        return invocation->command->run(invocation, err);
+        return invocation_run(invocation, err);
     else if (named)
         print_help(named);
     else

@@ -66,7 +66,11 @@ static bool read_root(const Invocation *invocation, Arena *arena, Server *server
     if (path && logdir)
         return error_set(err, STATUS_USAGE, "give a PATH or --logdir, not both");
 
-    path = user_path(arena, path ? path : logdir ? logdir : ".");
+    path = path ? path : logdir ? logdir : ".";
+    if (is_remote(path) && !(server->remote = remote_logs_open(arena, path, &path, err)))
+        return false;
+
+    path = user_path(arena, path);
     if (access(path, R_OK) != 0)
         return error_system(err, errno, "open it", path);
 

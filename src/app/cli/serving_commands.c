@@ -2,8 +2,9 @@
 #include "app/cli/commands.h"
 
 static const Parameter path_parameters[] = {
-    {"input-path", PARAMETER_TEXT, "DIR", .about = "The folder that holds the server's databases, at any depth"},
-    {"output-path", PARAMETER_TEXT, "DIR", .about = "Where to write (default: ./output)"},
+    {"input-path", PARAMETER_TEXT, "DIR", .about = "The folder that holds the server's databases, at any depth",
+     .place = PLACE_SOURCE},
+    {"output-path", PARAMETER_TEXT, "DIR", .about = "Where to write (default: ./output)", .place = PLACE_DESTINATION},
     {0},
 };
 
@@ -34,9 +35,10 @@ static const Parameter split_parameters[] = {
 };
 
 static const Parameter compare_parameters[] = {
-    {"input", PARAMETER_ARGUMENT, "INPUT", .about = "A serving capture"},
-    {"golden", PARAMETER_ARGUMENT, "GOLDEN", .about = "The one to hold it against"},
-    {"output-path", PARAMETER_TEXT, "DIR", .about = "Where to write (default: ./compare_result)"},
+    {"input", PARAMETER_ARGUMENT, "INPUT", .about = "A serving capture", .place = PLACE_SOURCE},
+    {"golden", PARAMETER_ARGUMENT, "GOLDEN", .about = "The one to hold it against", .place = PLACE_SOURCE},
+    {"output-path", PARAMETER_TEXT, "DIR", .about = "Where to write (default: ./compare_result)",
+     .place = PLACE_DESTINATION},
     {0},
 };
 

@@ -8,7 +8,8 @@
 #include "table/terminal.h"
 
 static const Parameter parameters[] = {
-    {"path", PARAMETER_ARGUMENT, "PATH", "A capture, or a folder that holds several", .optional = true},
+    {"path", PARAMETER_ARGUMENT, "PATH", "A capture, or a folder that holds several", .optional = true,
+     .place = PLACE_SOURCE},
     {"query", PARAMETER_ARGUMENT, "QUERY", "One SQLite statement that only reads", .optional = true},
     {"csv", PARAMETER_SWITCH, .about = "Print the result as CSV"},
     {"schema", PARAMETER_SWITCH, .about = "List the tables and their columns; needs no PATH or QUERY"},

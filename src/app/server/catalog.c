@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "app/remote/mirror.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
@@ -18,7 +19,7 @@ void catalog_init(Catalog *catalog, const char *root)
 
 /* ---- Staying inside ---- */
 
-static bool is_inside(const Catalog *catalog, const char *path)
+static bool is_under_root(const Catalog *catalog, const char *path)
 {
     char full[PATH_MAX];
     if (!realpath(path, full))
@@ -26,6 +27,12 @@ static bool is_inside(const Catalog *catalog, const char *path)
 
     Str rest = str_of(full);
     return str_cut_prefix(&rest, catalog->root) && (!rest.len || *rest.at == '/' || strcmp(catalog->root, "/") == 0);
+}
+
+/* A remote run is fetched into another part of the mirror, which holds no links. */
+static bool is_inside(const Catalog *catalog, const char *path)
+{
+    return (is_mirrored(catalog->root) && is_mirrored(path)) || is_under_root(catalog, path);
 }
 
 typedef struct {
@@ -242,7 +249,7 @@ bool catalog_list_at(const Catalog *catalog, Arena *arena, const char *folder, b
 {
     const char *path = *folder == '/' ? folder : path_join(arena, catalog->root, folder);
     path = path_without_trailing_slashes(arena, path);
-    if (!is_inside(catalog, path))
+    if (!is_under_root(catalog, path))
         return error_set(err, STATUS_PATH, "%s: there is no such folder under the one that is served", folder);
 
     Walk walk = {catalog, .arena = arena};

@@ -37,6 +37,7 @@ typedef struct {
     Server *server;
     ListedRun run;
     PathList tags;
+    RunHold hold;
 } Order;
 
 static void fill_order(void *context)
@@ -46,14 +47,16 @@ static void fill_order(void *context)
     FOR_EACH (tag, &order->tags)
         prepare(order->server, &order->run, files, tool_row(str_of(*tag)), (Query){0});
 
+    run_hold_release(&order->hold);
     arena_free(&order->arena);
     free(order);
 }
 
-void preload_tools(Server *server, const ListedRun *run, const PathList *tags)
+void preload_tools(Server *server, const ListedRun *run, const PathList *tags, RunHold *hold)
 {
     Order *order = reallocate(NULL, sizeof *order);
-    *order = (Order){.server = server, .tags = *tags};
+    *order = (Order){.server = server, .tags = *tags, .hold = *hold};
+    *hold = (RunHold){0};
     order->run = listed_run_copy(&order->arena, *run);
     VEC_DETACH(&order->arena, &order->tags);
     crew_send(fill_order, order);
@@ -128,6 +131,6 @@ static void watch_runs(void *context)
 
 void preload_start(Server *server)
 {
-    if (server->preloaded_runs)
+    if (server->preloaded_runs && !server->remote) /* Only what is asked for is fetched. */
         crew_send(watch_runs, server);
 }

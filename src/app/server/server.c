@@ -38,7 +38,8 @@ void visit_describe_reply(Visit *visit, const char *content_type, bool is_gzip)
 
 bool visit_reply(Visit *visit, int status, const char *content_type, Str body)
 {
-    Buffer packed = {0};
+    Buffer packed = {0}, changed = {0};
+    body = mirror_show_urls(&changed, body);
     bool is_gzip = request_takes_gzip(visit->request);
     if (is_gzip)
         gzip_finish(&(GzipStream){0}, body, &packed);
@@ -46,6 +47,7 @@ bool visit_reply(Visit *visit, int status, const char *content_type, Str body)
     visit->request->status = status;
     visit_describe_reply(visit, content_type, is_gzip);
     reply_last(visit->request, is_gzip ? buffer_view(&packed) : body);
+    buffer_free(&changed);
     buffer_free(&packed);
     return true;
 }
@@ -106,7 +108,10 @@ static void follow_route(Visit *visit, const Route *route)
         reply_header(visit->request, "Allow", "%s", takes_post ? "POST" : "GET, POST");
         visit_reply(visit, 405, TEXT_TYPE, str_of("Method Not Allowed"));
     } else if (!route->answer(visit, &err)) {
-        int status = err.status == STATUS_PATH ? 404 : err.status == STATUS_USAGE ? 400 : 500;
+        int status = err.status == STATUS_PATH    ? 404
+                     : err.status == STATUS_USAGE ? 400
+                     : err.status == STATUS_STORE ? 502
+                                                  : 500;
         visit_reply(visit, status, TEXT_TYPE, str_of(err.message));
     }
 }
@@ -116,7 +121,7 @@ static void handle(HttpRequest *request, void *context)
     Server *server = context;
     double start_s = console_elapsed_s();
     Visit visit = {server, request, &request->arena, plain_path(request),
-                   query_parse(&request->arena, str_of(request->query))};
+                   .query = query_parse(&request->arena, str_of(request->query))};
     const Route *route = route_at(visit.path);
     unsigned traits = route ? route->traits : 0;
     const char *refusal = access_refusal(&server->access, request, query_value(&visit.query, "token", NULL),
@@ -129,6 +134,7 @@ static void handle(HttpRequest *request, void *context)
         follow_route(&visit, route);
     else
         visit_reply(&visit, 404, TEXT_TYPE, str_of("Not Found"));
+    run_hold_release(&visit.hold);
     server->requests_ended++;
 
     /* Without the query, which may hold the token. */

@@ -2,11 +2,13 @@
 #pragma once
 #include "app/server/access.h"
 #include "app/server/catalog.h"
+#include "app/server/remote_logs.h"
 #include "export/xprof/tools.h"
 
 typedef struct {
     Access access;
     Catalog catalog;
+    RemoteLogs *remote;        /* NULL when the runs lie on this machine. */
     const char *xprof_ui;      /* The folder of XProf's frontend, or NULL. */
     const char *source_prefix; /* Or NULL. These three are only passed on to that frontend. */
     bool hides_capture, labels_tabs;
@@ -26,6 +28,7 @@ typedef struct {
     Arena *arena;
     const char *path; /* Without XProf's prefix. */
     Query query;
+    RunHold hold;
 } Visit;
 
 enum {
@@ -57,6 +60,12 @@ void visit_describe_reply(Visit *visit, const char *content_type, bool is_gzip);
 bool visit_reply(Visit *visit, int status, const char *content_type, Str body);
 bool visit_reply_json(Visit *visit, int status, Buffer *json);
 
+/* Routes get at runs only through these, since the runs may lie in a store. A run that is listed or found has only
+ * the names of its files; once it is fetched, they can be read until the request ends. */
+bool visit_list_runs(Visit *visit, ListedRuns *runs, Error *err);
+bool visit_find_run(Visit *visit, const char *name, ListedRun *found, Error *err);
+bool visit_fetch_run(Visit *visit, ListedRun *run, Error *err);
+
 /* Says each thing once, however many requests meet it. */
 void server_report(const Notices *notices);
 
@@ -67,5 +76,5 @@ const char *find_xprof_ui(Arena *arena, const char *folder, Error *err);
 /* preload.c: watches for new runs and loads the newest, for as long as the process lives. */
 void preload_start(Server *server);
 
-/* Has these tools' replies made in the background. */
-void preload_tools(Server *server, const ListedRun *run, const PathList *tags);
+/* Has these tools' replies made in the background. It takes over the hold. */
+void preload_tools(Server *server, const ListedRun *run, const PathList *tags, RunHold *hold);

@@ -16,45 +16,13 @@ static const char *parameter(const Visit *visit, const char *name)
 
 /* ---- Runs and hosts ---- */
 
-static bool names_folder(const Visit *visit)
-{
-    return *parameter(visit, "session_path") || *parameter(visit, "run_path");
-}
-
-static bool list_runs(Visit *visit, ListedRuns *runs, Error *err)
-{
-    Catalog *catalog = &visit->server->catalog;
-    bool is_session = *parameter(visit, "session_path");
-    if (names_folder(visit))
-        return catalog_list_at(catalog, visit->arena, parameter(visit, is_session ? "session_path" : "run_path"),
-                               !is_session, runs, err);
-
-    *runs = catalog_list(catalog, visit->arena);
-    return true;
-}
-
-static bool find_run(Visit *visit, const char *name, ListedRun *found, Error *err)
-{
-    ListedRuns runs;
-    if (!names_folder(visit))
-        return catalog_find(&visit->server->catalog, visit->arena, name, found, err);
-    if (!list_runs(visit, &runs, err))
-        return false;
-
-    FOR_EACH (run, &runs) {
-        *found = *run;
-        if (!*name ? runs.count == 1 : strcmp(run->name, name) == 0)
-            return true;
-    }
-    return error_set(err, STATUS_PATH, "there is no run called '%s' in that folder", name);
-}
-
 /* About all of the run's hosts. */
 static bool begin_question(Visit *visit, Question *question, Error *err)
 {
     Str name = str_of(parameter(visit, "run"));
     str_cut_suffix(&name, "/");
-    if (!find_run(visit, arena_copy(visit->arena, name), &question->run, err))
+    if (!visit_find_run(visit, arena_copy(visit->arena, name), &question->run, err) ||
+        !visit_fetch_run(visit, &question->run, err))
         return false;
 
     question->files = catalog_files(&visit->server->catalog, visit->arena, &question->run);
@@ -93,7 +61,7 @@ static bool choose_hosts(Visit *visit, const ToolRow *row, Question *question, E
 static bool runs_route(Visit *visit, Error *err)
 {
     ListedRuns runs;
-    if (!list_runs(visit, &runs, err))
+    if (!visit_list_runs(visit, &runs, err))
         return false;
 
     Buffer out = {0};
@@ -233,7 +201,7 @@ static bool generate_cache_route(Visit *visit, Error *err)
     if (!begin_question(visit, &question, err) || !choose_tools(visit, &question, &tags, err))
         return false;
 
-    preload_tools(visit->server, &question.run, &tags);
+    preload_tools(visit->server, &question.run, &tags, &visit->hold);
     return visit_reply(visit, 202, JSON_TYPE,
                        str_of("{\"message\": \"The replies are being prepared.\", \"status\": \"ACCEPTED\"}"));
 }
@@ -251,6 +219,8 @@ static bool check_may_capture(Visit *visit, Error *err)
     const char *runs = path_join(visit->arena, catalog->root, XPLANE_RUNS_FOLDER);
     if (strcmp(parameter(visit, "is_tpu_name"), "true") == 0)
         return error_set(err, STATUS_INVALID, "TPUs cannot be looked up by name; give their addresses as HOST:PORT");
+    if (visit->server->remote)
+        return error_set(err, STATUS_INVALID, "the server only reads a store; `anyprof capture -o URL` writes to one");
     if (!path_is_folder(catalog->root))
         return error_set(err, STATUS_PATH, "one file is served, so there is no folder for a new run");
 
