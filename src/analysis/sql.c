@@ -1,10 +1,13 @@
 #include "analysis/sql.h"
 
+#include <inttypes.h>
+#include <time.h>
+
 #include "analysis/derived.h"
 #include "analysis/sql_tables.h"
 #include "base/text.h"
 
-enum { CELLS_PER_BATCH = 64 * 1024 };
+enum { CELLS_PER_BATCH = 64 * 1024, STEPS_PER_CLOCK_READING = 4096 };
 
 static const char only_reads[] = "only queries that read are allowed";
 
@@ -103,7 +106,7 @@ static const Column *read_columns(sqlite3_stmt *statement, Arena *arena, Buffer 
     return columns;
 }
 
-static int deliver_rows(sqlite3_stmt *statement, SqlSink *sink, void *context, Arena *arena)
+static int deliver_rows(sqlite3_stmt *statement, size_t left, SqlSink *sink, void *context, Arena *arena)
 {
     Buffer scratch = {0};
     const Column *columns = read_columns(statement, arena, &scratch);
@@ -114,12 +117,12 @@ static int deliver_rows(sqlite3_stmt *statement, SqlSink *sink, void *context, A
     while (status == SQLITE_ROW) {
         Arena texts = {0};
         size_t count = 0;
-        for (; count < CELLS_PER_BATCH / width && (status = sqlite3_step(statement)) == SQLITE_ROW; count++)
+        for (; count < MIN(CELLS_PER_BATCH / width, left) && (status = sqlite3_step(statement)) == SQLITE_ROW; count++)
             for (size_t i = 0; i < width; i++)
                 cells[count * width + i] = read_cell(statement, (int)i, &texts, &scratch);
 
         Table batch = table_of_cells(&texts, "result", columns, width, cells, count);
-        if ((status == SQLITE_ROW || status == SQLITE_DONE) && !sink(context, &batch))
+        if ((status == SQLITE_ROW || status == SQLITE_DONE) && (!sink(context, &batch) || !(left -= count)))
             status = SQLITE_DONE;
         arena_free(&texts);
     }
@@ -135,24 +138,68 @@ static bool open_profile(sqlite3 **db, const Profile *profile, Derivation deriva
         sql_tables_create(*db, arena, stores.at, stores.count, &profile->strings) != SQLITE_OK ||
         sqlite3_exec(*db, "PRAGMA cache_size = -262144; PRAGMA query_only = ON", NULL, NULL, NULL) != SQLITE_OK)
         return error_set(err, STATUS_INTERNAL, "SQLite did not start: %s", sqlite3_errmsg(*db));
-
-    sqlite3_limit(*db, SQLITE_LIMIT_ATTACHED, 0);
-    sqlite3_limit(*db, SQLITE_LIMIT_COLUMN, TABLE_MOST_COLUMNS);
-    sqlite3_db_config(*db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     return true;
 }
 
-static bool run(const Profile *profile, const char *query, Needs *needs, SqlSink *sink, void *context, Error *err)
+static double now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static int is_overdue(void *deadline_s)
+{
+    return now_s() > *(const double *)deadline_s;
+}
+
+static bool execute(sqlite3 *db, sqlite3_stmt *statement, const SqlQuery *query, SqlSink *sink, void *context,
+                    Error *err)
+{
+    for (int i = 1; query->value_of && i <= sqlite3_bind_parameter_count(statement); i++) {
+        const char *name = sqlite3_bind_parameter_name(statement, i);
+        sqlite3_bind_text(statement, i, name ? query->value_of(query->source, name + 1) : NULL, -1, SQLITE_STATIC);
+    }
+
+    Arena arena = {0};
+    double deadline_s = now_s() + (double)query->seconds;
+    sqlite3_progress_handler(db, STEPS_PER_CLOCK_READING, query->seconds ? is_overdue : NULL, &deadline_s);
+    int status = deliver_rows(statement, query->most_rows ? query->most_rows : SIZE_MAX, sink, context, &arena);
+    sqlite3_progress_handler(db, 0, NULL, NULL);
+    arena_free(&arena);
+
+    if (status == SQLITE_INTERRUPT)
+        return error_set(err, STATUS_INVALID, "query: stopped after %" PRId64 " s, the limit", query->seconds);
+    return status == SQLITE_DONE || fail(db, err);
+}
+
+/* Without a sink it is only prepared. */
+static bool ask(sqlite3 *db, const SqlQuery *query, Needs *needs, SqlSink *sink, void *context, Error *err)
+{
+    sqlite3_stmt *statement = NULL;
+    sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_limit(db, SQLITE_LIMIT_COLUMN, TABLE_MOST_COLUMNS);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+
+    bool ok = sqlite3_set_authorizer(db, authorize, needs) == SQLITE_OK && prepare(db, query->text, &statement, err) &&
+              (!sink || execute(db, statement, query, sink, context, err));
+    sqlite3_finalize(statement);
+    sqlite3_set_authorizer(db, NULL, NULL);
+    return ok;
+}
+
+bool sql_run_on_database(sqlite3 *db, const SqlQuery *query, SqlSink *sink, void *context, Error *err)
+{
+    Needs ignored = {0};
+    return ask(db, query, &ignored, sink, context, err);
+}
+
+static bool run(const Profile *profile, const SqlQuery *query, Needs *needs, SqlSink *sink, void *context, Error *err)
 {
     Arena arena = {0};
     sqlite3 *db = NULL;
-    sqlite3_stmt *statement = NULL;
 
-    bool ok = open_profile(&db, profile, needs->derivation, &arena, err) &&
-              sqlite3_set_authorizer(db, authorize, needs) == SQLITE_OK && prepare(db, query, &statement, err) &&
-              (!sink || deliver_rows(statement, sink, context, &arena) == SQLITE_DONE || fail(db, err));
-
-    sqlite3_finalize(statement);
+    bool ok = open_profile(&db, profile, needs->derivation, &arena, err) && ask(db, query, needs, sink, context, err);
     sqlite3_close(db);
     arena_free(&arena);
     return ok;
@@ -163,7 +210,7 @@ static bool find_needs(const char *query, Needs *needs, Error *err)
     Profile empty;
     profile_init(&empty);
     *needs = (Needs){0};
-    bool ok = run(&empty, query, needs, NULL, NULL, err);
+    bool ok = run(&empty, &(SqlQuery){.text = query}, needs, NULL, NULL, err);
     profile_free(&empty);
 
     /* The authorizer is not told of the columns that these joins compare. */
@@ -180,8 +227,8 @@ bool sql_check(const char *query, Detail *detail, Error *err)
     return ok;
 }
 
-bool sql_run(const Profile *profile, const char *query, SqlSink *sink, void *context, Error *err)
+bool sql_run(const Profile *profile, const SqlQuery *query, SqlSink *sink, void *context, Error *err)
 {
     Needs needs;
-    return find_needs(query, &needs, err) && run(profile, query, &needs, sink, context, err);
+    return find_needs(query->text, &needs, err) && run(profile, query, &needs, sink, context, err);
 }

@@ -10,5 +10,19 @@ typedef bool SqlSink(void *context, const Table *rows);
 /* Finds mistakes in a query before any data is loaded, and tells how much detail it reads. */
 bool sql_check(const char *query, Detail *detail, Error *err);
 
-/* Runs one statement that only reads. */
-bool sql_run(const Profile *profile, const char *query, SqlSink *sink, void *context, Error *err);
+/* One statement that only reads. */
+typedef struct {
+    const char *text;
+
+    /* If set, it gives the text for each name such as ":pattern", or NULL. */
+    const char *(*value_of)(const void *source, const char *name);
+    const void *source;
+
+    size_t most_rows; /* These two are 0 for no limit. */
+    int64_t seconds;
+} SqlQuery;
+
+bool sql_run(const Profile *profile, const SqlQuery *query, SqlSink *sink, void *context, Error *err);
+
+struct sqlite3;
+bool sql_run_on_database(struct sqlite3 *db, const SqlQuery *query, SqlSink *sink, void *context, Error *err);

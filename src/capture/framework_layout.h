@@ -9,6 +9,7 @@
 #pragma once
 
 #include "capture/msprof_layout.h"
+#include "codec/json_read.h"
 
 typedef enum { FRAMEWORK_PYTORCH, FRAMEWORK_MINDSPORE } FrameworkKind;
 
@@ -80,3 +81,6 @@ bool framework_list(Arena *arena, const char *path, FrameworkLayout *layout, Err
 
 /* On failure, or without the file, the settings are the profiler's defaults. The file's keys also tell the kind. */
 bool framework_read_settings(FrameworkLayout *layout, FrameworkSettings *settings, Error *err);
+
+/* Takes the key with its "_", which MindSpore and some releases of torch_npu leave out. */
+const Json *framework_setting(const Json *object, const char *key);

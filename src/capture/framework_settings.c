@@ -5,8 +5,7 @@
 
 #define MOST_STEPS 1000000000
 
-/* Takes the key with its "_", which MindSpore and some releases of torch_npu leave out. */
-static const Json *setting(const Json *object, const char *key)
+const Json *framework_setting(const Json *object, const char *key)
 {
     const Json *value = json_get(object, key);
     return value ? value : json_get(object, key + 1);
@@ -29,7 +28,7 @@ static bool names(const Json *value, const char *word)
 static void read_common(const Json *common, FrameworkSettings *settings)
 {
     const Json *activities = json_get(common, "activities"), *schedule = json_get(common, "schedule");
-    int64_t steps = json_integer(setting(schedule, "_active"), 0);
+    int64_t steps = json_integer(framework_setting(schedule, "_active"), 0);
 
     settings->on_host = names(activities, "CPU");
     settings->on_device = names(activities, "NPU");
@@ -44,8 +43,9 @@ static void read_common(const Json *common, FrameworkSettings *settings)
 
 static void read_experimental(const Json *experimental, FrameworkSettings *settings)
 {
-    const Json *level = setting(experimental, "_profiler_level"), *type = setting(experimental, "_export_type");
-    Str metrics = json_text(setting(experimental, "_aic_metrics"));
+    const Json *level = framework_setting(experimental, "_profiler_level"),
+               *type = framework_setting(experimental, "_export_type");
+    Str metrics = json_text(framework_setting(experimental, "_aic_metrics"));
 
     settings->level = str_contains_any_case(json_text(level), "none") ? PROFILER_LEVEL_NONE
                       : names(level, "Level2")                        ? PROFILER_LEVEL_2

@@ -4,6 +4,9 @@
 #include "codec/csv_read.h"
 #include "codec/sqlite_read.h"
 
+/* Old releases write a file for each iteration: device_N/timeline/msprof_DEVICE_MODEL_ITERATION.json. */
+#define OLD_TIMELINE_FOLDER "timeline"
+
 /* A name is STEM[_slice_N][_NUMBER...]EXTENSION[.gz]. The last number is a time stamp or a rank. */
 static const struct {
     const char *stem, *extension;
@@ -52,7 +55,7 @@ bool results_recognise_name(const char *name)
     ResultKind kind = parse_name(name).kind;
     return kind == RESULT_DATABASE || kind == RESULT_OP_SUMMARY || kind == RESULT_TASK_TIME ||
            kind == RESULT_PYTORCH_DATABASE || kind == RESULT_MINDSPORE_DATABASE || kind == RESULT_KERNEL_DETAILS ||
-           kind == RESULT_STEP_TRACE_TIME || kind == RESULT_TRACE_VIEW;
+           kind == RESULT_STEP_TRACE_TIME || kind == RESULT_TRACE_VIEW || kind == RESULT_TIMELINE;
 }
 
 /* msprof stamps each slice as it writes it, so an export is a slice 0 and the rising numbers that follow it. */
@@ -77,8 +80,10 @@ static void add_folder(Arena *arena, const char *folder, bool only_databases, Re
 {
     PathList names;
     Error ignored;
-    results->exists |= path_list(arena, folder, &names, &ignored) && !only_databases;
+    if (!path_list(arena, folder, &names, &ignored))
+        return;
 
+    results->exists |= !only_databases;
     FOR_EACH (name, &names) {
         ResultKind kind = parse_name(*name).kind;
         if (only_databases && kind != RESULT_DATABASE)
@@ -90,7 +95,8 @@ static void add_folder(Arena *arena, const char *folder, bool only_databases, Re
     }
 
     for (ResultKind kind = 0; kind < RESULT_KIND_COUNT; kind++)
-        keep_newest_export(&results->files[kind]);
+        if (kind != RESULT_TIMELINE || strcmp(path_name(folder), OLD_TIMELINE_FOLDER) != 0)
+            keep_newest_export(&results->files[kind]);
 }
 
 static ResultKind kind_by_content(const char *path)
@@ -132,7 +138,6 @@ void results_add(Arena *arena, const char *path, Results *results)
     }
 }
 
-/* Until CANN 7, each iteration had its own file: device_N/timeline/msprof_DEVICE_MODEL_ITERATION.json. */
 static void add_old_timelines(Arena *arena, const char *capture_path, Results *results)
 {
     PathList devices, names;
@@ -140,7 +145,7 @@ static void add_old_timelines(Arena *arena, const char *capture_path, Results *r
     path_list(arena, capture_path, &devices, &ignored);
 
     FOR_EACH (device, &devices) {
-        const char *folder = path_join(arena, path_join(arena, capture_path, *device), "timeline");
+        const char *folder = path_join(arena, path_join(arena, capture_path, *device), OLD_TIMELINE_FOLDER);
         if (!str_starts_with(str_of(*device), "device_") || !path_list(arena, folder, &names, &ignored))
             continue;
 

@@ -5,6 +5,7 @@
 #include "export/framework/export.h"
 #include "export/msprof/export.h"
 #include "export/serving/export.h"
+#include "export/timeline/export.h"
 #include "load/load.h"
 
 /* Adds the capture's results to `outputs`, which the caller publishes. */
@@ -15,7 +16,7 @@ static bool refuse_results(const char *path, Error *err)
 {
     return error_set(err, STATUS_INVALID,
                      "%s: holds results but no raw data, so there is nothing to export; "
-                     "`anyprof report` and `anyprof sql` read it as it is",
+                     "`anyprof report` and `anyprof sql` read it as it is, and --format perfetto or chrome converts it",
                      path);
 }
 
@@ -31,7 +32,7 @@ static bool choose_exporter(FoundCapture *capture, const ExportOptions *options,
     if (capture->kind == CAPTURE_XPLANE || capture->kind == CAPTURE_CHROME)
         return error_set(err, STATUS_INVALID,
                          "%s: %s needs no export; `anyprof report`, `anyprof sql` and "
-                         "`anyprof serve` read it as it is",
+                         "`anyprof serve` read it as it is, and --format perfetto or chrome converts it",
                          capture->path, capture->kind == CAPTURE_XPLANE ? "an XPlane profile" : "a Chrome trace");
 
     FrameworkLayout framework = {0};
@@ -112,8 +113,8 @@ static bool export_others(Exporting *exporting, const char *path, FoundCaptures 
     return for_each_found(path, &found, export_capture, exporting, notices, err);
 }
 
-bool export_path(const char *path, const ExportOptions *options, ExportListener *listen, void *context,
-                 Notices *notices, Error *err)
+static bool export_as_vendor(const char *path, const ExportOptions *options, ExportListener *listen, void *context,
+                             Notices *notices, Error *err)
 {
     Exporting exporting = {options, listen, context};
     Arena arena = {0};
@@ -132,4 +133,16 @@ bool export_path(const char *path, const ExportOptions *options, ExportListener 
 
     arena_free(&arena);
     return ok;
+}
+
+bool export_path(const char *path, const ExportOptions *options, ExportListener *listen, void *context,
+                 Notices *notices, Error *err)
+{
+    ExportOptions of_vendor = *options;
+    of_vendor.formats &= FORMAT_ALL;
+    if (of_vendor.formats == options->formats)
+        return export_as_vendor(path, options, listen, context, notices, err);
+
+    return timeline_export(path, options, listen, context, notices, err) &&
+           (!of_vendor.formats || export_as_vendor(path, &of_vendor, listen, context, notices, err));
 }

@@ -5,10 +5,12 @@
 #include "export/serving/options.h"
 
 typedef enum {
-    FORMAT_SUMMARY = 1 << 0,  /* csv */
-    FORMAT_TIMELINE = 1 << 1, /* json */
-    FORMAT_DATABASE = 1 << 2, /* db */
-    FORMAT_ALL = (1 << 3) - 1,
+    FORMAT_SUMMARY = 1 << 0,   /* csv */
+    FORMAT_TIMELINE = 1 << 1,  /* json */
+    FORMAT_DATABASE = 1 << 2,  /* db */
+    FORMAT_ALL = (1 << 3) - 1, /* Of the vendor's. */
+    FORMAT_PERFETTO = 1 << 3,
+    FORMAT_CHROME = 1 << 4,
 } ExportFormat;
 
 enum { DEFAULT_SLICE_ROWS = 1000000 };

@@ -177,10 +177,21 @@ static void list_reply(Section *section, void *subject)
     section_text(section, &reply->text);
 }
 
+static bool answer_from_model(Call *call, Error *err)
+{
+    Profile profile;
+    profile_init(&profile);
+    bool ok = load_together(&call->inputs, &(LoadOptions){.detail = DETAIL_DEVICES}, &profile, call->run.notices, err);
+    if (ok)
+        ((const AgentCommand *)call->invocation->command)->answer_from_model(call, &profile);
+    profile_free(&profile);
+    return ok;
+}
+
 static bool answer(Call *call, Error *err)
 {
     const AgentCommand *command = (const AgentCommand *)call->invocation->command;
-    if (!command->answer(call, err))
+    if (!(call->inputs.path ? answer_from_model : command->answer)(call, err))
         return false;
     if (call->wrong_option.status) {
         *err = call->wrong_option;
@@ -195,14 +206,15 @@ static bool answer_with_index(Call *call, Error *err)
 {
     Notices *notices = call->run.notices;
     Str name = invocation_key(call->invocation, &call->arena);
+    const Index *index = call->inputs.path ? &call->inputs.index : &call->run.index;
     SavedReply reply;
     Section section;
-    bool ok = index_load(&call->run.index, name, list_reply, &reply, &section, notices);
+    bool ok = index_load(index, name, list_reply, &reply, &section, notices);
 
     size_t first_notice = notices->list.count;
     if (!ok && (ok = answer(call, err))) {
         reply = (SavedReply){call->form, buffer_view(&call->reply)};
-        index_save(&call->run.index, name, list_reply, &reply, notices, first_notice);
+        index_save(index, name, list_reply, &reply, notices, first_notice);
     }
 
     if (ok)
@@ -210,6 +222,15 @@ static bool answer_with_index(Call *call, Error *err)
     ok = ok && print_reply(call, reply.text, err);
     section_close(&section);
     return ok;
+}
+
+/* Keeps the error about XPlane files if there is no other capture either. */
+static bool open_other_format(Call *call)
+{
+    Error ignored;
+    return ((const AgentCommand *)call->invocation->command)->answer_from_model &&
+           inputs_open(&call->inputs, user_path(&call->arena, call->session), option_flag(call, "bypass_cache"),
+                       &ignored);
 }
 
 static bool open_run(Call *call, RunNaming naming, Error *err)
@@ -231,7 +252,7 @@ static bool open_run(Call *call, RunNaming naming, Error *err)
 
     PathList files;
     if (!find_run_files(call, naming, &files, err))
-        return false;
+        return open_other_format(call);
     run_open(&call->run, &files, option_flag(call, "bypass_cache"), call->run.notices);
     return true;
 }
@@ -247,6 +268,7 @@ bool agent_run(Invocation *invocation, Error *err)
     buffer_free(&call.reply);
     run_close(&call.run);
     source_close(&call.source);
+    inputs_close(&call.inputs);
     arena_free(&call.arena);
     return ok;
 }

@@ -6,6 +6,7 @@
 #include "app/remote/source.h"
 #include "codec/json_write.h"
 #include "export/xprof/run.h"
+#include "load/load.h"
 
 typedef enum {
     REPLY_JSON,  /* One value, made with json_write.h. It is printed as Python's `json.dumps` does. */
@@ -19,6 +20,7 @@ typedef struct {
     const char *session; /* The run as the user named it. */
     XprofRun run;
     Source source; /* If it lies in a store. */
+    Inputs inputs; /* Of a run in another format than XPlane. */
     Arena arena;
     Buffer reply;
     ReplyForm form;
@@ -40,19 +42,24 @@ typedef struct {
 
     /* If set, it is given each reply before that is printed, even one from the index. */
     bool (*save)(Call *call, Str reply, Error *err);
+
+    /* If set, it answers for the other formats. */
+    void (*answer_from_model)(Call *call, const Profile *profile);
 } AgentCommand;
 
 /* `own` lists the command's parameters, or is NULL. Those that may be given by position come first, in their order.
  * A parameter's `fallback` is its default, as it would be typed. */
-#define AGENT_COMMAND(command_name, own, summary_text, details_text, example_flags) \
-    {                                                                               \
-        .name = command_name,                                                       \
-        .summary = summary_text,                                                    \
-        .details = details_text,                                                    \
-        .examples = "anyprof " command_name " RUN" example_flags,                   \
-        .parameters = {run_argument, own, agent_parameters},                        \
-        .run = agent_run,                                                           \
-        .speaks_xprof = true,                                                       \
+#define AGENT_COMMAND(...) AGENT_COMMAND_THAT(COMMAND_READS, __VA_ARGS__)
+#define AGENT_COMMAND_THAT(what_it_does, command_name, own, summary_text, details_text, example_flags) \
+    {                                                                                                  \
+        .name = command_name,                                                                          \
+        .summary = summary_text,                                                                       \
+        .details = details_text,                                                                       \
+        .examples = "anyprof " command_name " RUN" example_flags,                                      \
+        .parameters = {run_argument, own, agent_parameters},                                           \
+        .run = agent_run,                                                                              \
+        .speaks_xprof = true,                                                                          \
+        .effect = what_it_does,                                                                        \
     }
 
 extern const Parameter run_argument[], agent_parameters[];

@@ -245,7 +245,8 @@ static const Parameter step_time_parameters[] = {
 const AgentCommand event_commands[] = {
     {AGENT_COMMAND("get_kernel_stats", kernel_parameters, "Each kernel's total, count and mean",
                    "Of all devices together, in microseconds.", " --limit 5 --output_format markdown"),
-     answer_kernel_stats, RUN_AS_NAMED, .wrong_type = STATUS_INTERNAL},
+     answer_kernel_stats, RUN_AS_NAMED, .wrong_type = STATUS_INTERNAL,
+     .answer_from_model = answer_kernel_stats_from_model},
     {AGENT_COMMAND("get_avg_step_time", step_time_parameters, "The mean time of a TPU's programs",
                    "Each run of a program on a core counts as a step.", " --func_name train_step"),
      answer_average_step_time, RUN_AS_NAMED, .wrong_type = STATUS_INTERNAL},

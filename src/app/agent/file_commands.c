@@ -135,8 +135,9 @@ static const Parameter upload_parameters[] = {
 };
 
 const AgentCommand file_commands[] = {
-    {AGENT_COMMAND("get_xspace_proto", space_parameters, "One host's profile as a serialized XSpace",
-                   "A gzipped or Riegeli file comes out plain.", " --output_path host.xplane.pb"),
+    {AGENT_COMMAND_THAT(COMMAND_WRITES, "get_xspace_proto", space_parameters,
+                        "One host's profile as a serialized XSpace", "A gzipped or Riegeli file comes out plain.",
+                        " --output_path host.xplane.pb"),
      answer_space, RUN_AS_FOLDER, STATUS_USAGE, .is_uncached = true},
     {{"upload_trace",
       "Copy a profile into a log directory",
@@ -144,7 +145,8 @@ const AgentCommand file_commands[] = {
       "anyprof upload_trace host.xplane.pb --logdir logs --run_name baseline",
       {upload_parameters},
       agent_run,
-      .speaks_xprof = true},
+      .speaks_xprof = true,
+      .effect = COMMAND_WRITES},
      answer_upload,
      RUN_NOT_NEEDED,
      STATUS_USAGE,

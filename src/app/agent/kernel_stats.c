@@ -88,6 +88,20 @@ static void add_busy_time(Kernels *all, const ScannedEvent *event)
         *VEC_ADD(&all->scan.arena, &all->busy_ns) = (Interval){start, end};
 }
 
+static void add_kernel(Kernels *all, const ScannedEvent *event)
+{
+    Kernel *kernel = &all->kernels.at[event->name];
+    if (!kernel->verdict && (kernel->verdict = 1 + is_wanted(all, interned(&all->scan.names, event->name))) == 2)
+        *VEC_ADD(&all->scan.arena, &all->order) = kernel->name = event->name;
+    if (kernel->verdict != 2)
+        return;
+
+    kernel->count++;
+    kernel->total_us += event->duration_ns / 1000;
+    if (all->with_summary)
+        add_busy_time(all, event);
+}
+
 static void add_kernels(Scan *scan, const XPlane *plane, const XLine *line, const ScannedEvent *events, size_t count)
 {
     Kernels *all = (Kernels *)scan;
@@ -95,20 +109,10 @@ static void add_kernels(Scan *scan, const XPlane *plane, const XLine *line, cons
     VEC_COVER_NAMES(scan, &all->kernels);
 
     for (const ScannedEvent *event = events; event < events + count; event++) {
-        Kernel *kernel = &all->kernels.at[event->name];
-        if (!are_kernels) {
+        if (are_kernels)
+            add_kernel(all, event);
+        else
             *VEC_ADD(&scan->arena, &all->programs_us) = event->duration_ns / 1000;
-            continue;
-        }
-        if (!kernel->verdict && (kernel->verdict = 1 + is_wanted(all, interned(&scan->names, event->name))) == 2)
-            *VEC_ADD(&scan->arena, &all->order) = kernel->name = event->name;
-        if (kernel->verdict != 2)
-            continue;
-
-        kernel->count++;
-        kernel->total_us += event->duration_ns / 1000;
-        if (all->with_summary)
-            add_busy_time(all, event);
     }
 }
 
@@ -241,20 +245,48 @@ static void put_reply(Call *call, Kernels *all)
     }
 }
 
-bool answer_kernel_stats(Call *call, Error *err)
+static Kernels kernels_for(Call *call)
 {
     Kernels all = {{is_device, is_of_use, add_kernels, .prefers_framework_names = true},
                    option_name(call, "kernel_name"),
                    .with_summary = option_flag(call, "include_summary")};
     read_matchers(call, &all);
+    return all;
+}
+
+static void kernels_free(Kernels *all)
+{
+    FOR_EACH (matcher, &all->matchers)
+        pattern_free(&matcher->pattern);
+    scan_free(&all->scan);
+}
+
+bool answer_kernel_stats(Call *call, Error *err)
+{
+    Kernels all = kernels_for(call);
     bool ok = scan_run(&all.scan, &call->run, err);
     if (ok)
         put_reply(call, &all);
 
-    FOR_EACH (matcher, &all.matchers)
-        pattern_free(&matcher->pattern);
-    scan_free(&all.scan);
+    kernels_free(&all);
     return ok;
+}
+
+void answer_kernel_stats_from_model(Call *call, const Profile *profile)
+{
+    Kernels all = kernels_for(call);
+    all.scan.names = profile->strings;
+    VEC_COVER_NAMES(&all.scan, &all.kernels);
+
+    FOR_EACH (op, &profile->ops)
+        if (op->kind != KIND_CONTROL)
+            add_kernel(&all, &(ScannedEvent){(double)op->start_ps / 1000, (double)(op->end_ps - op->start_ps) / 1000,
+                                             op->name});
+    FOR_EACH (step, &profile->steps)
+        *VEC_ADD(&all.scan.arena, &all.programs_us) = (double)(step->end_ps - step->start_ps) / 1e6;
+
+    put_reply(call, &all);
+    kernels_free(&all);
 }
 
 /* ---- get_avg_step_time ---- */

@@ -28,7 +28,7 @@ typedef struct {
     double total_ms;
     OpLines lines;
     VEC(Category) categories;
-} Profile;
+} OpProfile;
 
 static bool read_choice(Call *call, const char *name, const char *choices, int *position, Error *err)
 {
@@ -54,7 +54,7 @@ static Str category_of(const OpStats *stats, const OpNode *node)
 }
 
 /* The deepest nodes that took any time. */
-static void add_leaves(Profile *profile, const OpNode *node, const char *parent)
+static void add_leaves(OpProfile *profile, const OpNode *node, const char *parent)
 {
     bool is_leaf = true;
     const char *path = path_below(profile->call, parent, node->name);
@@ -72,7 +72,7 @@ static void add_leaves(Profile *profile, const OpNode *node, const char *parent)
     }
 }
 
-static void find_categories(Profile *profile)
+static void find_categories(OpProfile *profile)
 {
     Arena *arena = &profile->call->arena;
     Interner names;
@@ -101,14 +101,14 @@ static const char *top_op_of(const Category *category)
     return str_after_last(str_of(category->lines.at->path), '/').at;
 }
 
-static void put_category_total(const Profile *profile, const Category *category)
+static void put_category_total(const OpProfile *profile, const Category *category)
 {
     json_string(json_key(profile->out, "category"), category->name);
     put_rounded(profile->out, "total_self_time_ms", category->sums[BY_TIME], 1e4);
     put_rounded(profile->out, "fraction_of_total_time", category->sums[BY_TIME] / profile->total_ms, 1e4);
 }
 
-static void put_operations(const Profile *profile, const Category *category, size_t count, double category_ms)
+static void put_operations(const OpProfile *profile, const Category *category, size_t count, double category_ms)
 {
     json_open(profile->out, '[');
     for (const OpLine *line = category->lines.at; line < category->lines.at + count; line++) {
@@ -119,7 +119,7 @@ static void put_operations(const Profile *profile, const Category *category, siz
     json_close(profile->out, ']');
 }
 
-static void put_summary(const Profile *profile)
+static void put_summary(const OpProfile *profile)
 {
     Buffer *out = profile->out;
     put_rounded(out, "total_profile_time_ms", profile->total_ms, 1e4);
@@ -136,7 +136,7 @@ static void put_summary(const Profile *profile)
     json_close(out, ']');
 }
 
-static void put_category_names(const Profile *profile)
+static void put_category_names(const OpProfile *profile)
 {
     json_open(json_key(profile->out, "available_categories"), '[');
     FOR_EACH (category, &profile->categories)
@@ -145,14 +145,14 @@ static void put_category_names(const Profile *profile)
 }
 
 /* A hint is a command line, and names come from the profile. */
-static const char *quoted(const Profile *profile, Str name)
+static const char *quoted(const OpProfile *profile, Str name)
 {
     return shell_quoted(&profile->call->arena, name);
 }
 
 /* ---- The views ---- */
 
-static bool view_one_category(const Profile *profile, Str wanted, Error *err)
+static bool view_one_category(const OpProfile *profile, Str wanted, Error *err)
 {
     const Category *found = NULL;
     for (int is_exact = 1; is_exact >= 0; is_exact--)
@@ -176,7 +176,7 @@ static bool view_one_category(const Profile *profile, Str wanted, Error *err)
     return true;
 }
 
-static void view_categories(const Profile *profile)
+static void view_categories(const OpProfile *profile)
 {
     Buffer *out = profile->out;
     put_summary(profile);
@@ -196,7 +196,7 @@ static void view_categories(const Profile *profile)
     }
 }
 
-static void view_groups(const Profile *profile)
+static void view_groups(const OpProfile *profile)
 {
     Buffer *out = profile->out;
     put_summary(profile);
@@ -218,7 +218,7 @@ static void view_groups(const Profile *profile)
     put_category_names(profile);
 }
 
-static void view_flat(const Profile *profile)
+static void view_flat(const OpProfile *profile)
 {
     OpLines sorted = op_lines_sorted(profile->call, &profile->lines, profile->measure);
     json_open(profile->out, '[');
@@ -229,7 +229,7 @@ static void view_flat(const Profile *profile)
     json_close(profile->out, ']');
 }
 
-static void put_branch(const Profile *profile, const OpNode *node, const char *parent, int64_t levels)
+static void put_branch(const OpProfile *profile, const OpNode *node, const char *parent, int64_t levels)
 {
     Buffer *out = profile->out;
     Str name = node->name.len ? node->name : str_of("root");
@@ -262,7 +262,7 @@ static void put_branch(const Profile *profile, const OpNode *node, const char *p
 }
 
 /* Each part of the path picks the first child whose name holds it. */
-static const OpNode *follow_path(const Profile *profile, Str rest, const char **path)
+static const OpNode *follow_path(const OpProfile *profile, Str rest, const char **path)
 {
     const OpNode *node = profile->root;
     *path = path_below(profile->call, "", node->name);
@@ -284,7 +284,7 @@ static const OpNode *follow_path(const Profile *profile, Str rest, const char **
     return node;
 }
 
-static bool view_tree(const Profile *profile, Error *err)
+static bool view_tree(const OpProfile *profile, Error *err)
 {
     const char *typed = option_filter(profile->call, "path"), *path, *first_child = NULL;
     const OpNode *node = follow_path(profile, str_of(typed ? typed : ""), &path);
@@ -321,7 +321,7 @@ static bool view_tree(const Profile *profile, Error *err)
 bool answer_op_profile(Call *call, Error *err)
 {
     int view, measure;
-    Profile profile = {call, .out = &call->reply};
+    OpProfile profile = {call, .out = &call->reply};
     if (!read_choice(call, "view", "grouped|category|summary|flat|tree", &view, err) ||
         !read_choice(call, "sort_by", "time|flops|bytes", &measure, err) ||
         !(profile.stats = program_tree(call, &profile.root, err)))

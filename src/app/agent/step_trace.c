@@ -1,8 +1,10 @@
 /* get_step_trace. Figures are rounded at the stages where XProf rounds them, so that sums come out the same. */
 #include <math.h>
 
+#include "analysis/device_time.h"
 #include "app/agent/answers.h"
 #include "base/number.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "export/xprof/steps.h"
 
@@ -261,22 +263,9 @@ static void put_line(Call *call, const StepLine *line)
     json_close(out, '}');
 }
 
-bool answer_step_trace(Call *call, Error *err)
+static void put_steps(Call *call, StepLines lines, StepSummary summary)
 {
-    const OpStats *stats = run_stats(&call->run, PART_RUN, err);
-    if (!stats)
-        return false;
-
     Buffer *out = &call->reply;
-    StepLines lines = list_steps(call, stats);
-    StepSummary summary = lines.count ? sum_up(&lines) : sum_up_overview(stats, &call->arena);
-    if (!lines.count && summary.mean.step_ms <= 0) {
-        reply_status(call, "NO_DATA", "%s",
-                     stats->steps.count ? "No step of this run matches." : missing_steps_reason(stats));
-        json_close(out, '}');
-        return true;
-    }
-
     json_open(out, '{');
     if (option_flag(call, "include_summary"))
         put_summary(call, &summary, !lines.count);
@@ -285,5 +274,103 @@ bool answer_step_trace(Call *call, Error *err)
         put_line(call, &lines.at[i]);
     json_close(out, ']');
     json_close(out, '}');
+}
+
+static void put_no_steps(Call *call, const char *reason)
+{
+    reply_status(call, "NO_DATA", "%s", reason ? reason : "No step of this run matches.");
+    json_close(&call->reply, '}');
+}
+
+bool answer_step_trace(Call *call, Error *err)
+{
+    const OpStats *stats = run_stats(&call->run, PART_RUN, err);
+    if (!stats)
+        return false;
+
+    StepLines lines = list_steps(call, stats);
+    StepSummary summary = lines.count ? sum_up(&lines) : sum_up_overview(stats, &call->arena);
+    if (!lines.count && summary.mean.step_ms <= 0)
+        put_no_steps(call, stats->steps.count ? NULL : missing_steps_reason(stats));
+    else
+        put_steps(call, lines, summary);
     return true;
+}
+
+/* ---- From the model ---- */
+
+/* The sums over the devices that ran one step. */
+typedef struct {
+    int64_t number;
+    double devices, step_ms, ms[STEP_PARTS];
+} StepSums;
+
+/* The parts do not overlap: communication counts where no compute hides it, and copies where nothing does. */
+static void add_step(StepSums *sums, const Step *step, const TimeSplit *split)
+{
+    static const TimePart sources[] = {[PART_COMPUTE] = TIME_COMPUTE,
+                                       [PART_COMMUNICATION] = TIME_EXPOSED_COMMUNICATION,
+                                       [PART_INFEED] = TIME_TRANSFER};
+    const int64_t totals_ps[] = {step->compute_ps, step->exposed_communication_ps, 0};
+    double idle_ms = (double)(step->end_ps - step->start_ps) / 1e9;
+    sums->devices++;
+    sums->step_ms += idle_ms;
+
+    for (size_t part = 0; part < COUNT_OF(sources); part++) {
+        int64_t ps = step->compute_ps != NO_VALUE ? totals_ps[part]
+                                                  : intervals_length_within(&split->parts[sources[part]],
+                                                                            (Interval){step->start_ps, step->end_ps});
+        sums->ms[part] += (double)ps / 1e9;
+        idle_ms -= (double)ps / 1e9;
+    }
+    sums->ms[PART_IDLE] += MAX(idle_ms, 0);
+}
+
+typedef struct {
+    Arena *arena;
+    Literal only_device;
+    Map positions;
+    VEC(StepSums) steps;
+} JobSteps;
+
+static void add_device(void *context, const DeviceTime *time)
+{
+    JobSteps *job = context;
+    if (job->only_device.kind != LITERAL_NONE && job->only_device.real != time->device)
+        return;
+
+    FOR_EACH (step, &time->profile->steps) {
+        if (step->device != time->device)
+            continue;
+
+        uint32_t position =
+            map_number(&job->positions, job->arena, (uint64_t)step->number ^ (uint64_t)step->name << 40);
+        if (position == job->steps.count)
+            *VEC_ADD(job->arena, &job->steps) = (StepSums){.number = step->number};
+        add_step(&job->steps.at[position], step, &time->split);
+    }
+}
+
+void answer_step_trace_from_model(Call *call, const Profile *profile)
+{
+    Literal wanted = option(call, "step_num");
+    JobSteps job = {&call->arena, .only_device = option_number(call, "device_core")};
+    device_times(profile, add_device, &job);
+    VEC_SORT_BY(&job.steps, number);
+
+    StepLines lines = {0};
+    FOR_EACH (step, &job.steps) {
+        for (StepPart part = 0; part < STEP_PARTS; part++)
+            step->ms[part] /= step->devices;
+        StepLine line = line_of_parts(step->ms, step->step_ms / step->devices);
+        line.number = step->number;
+        if (is_wanted(&line, &wanted))
+            *VEC_ADD(&call->arena, &lines) = line;
+    }
+
+    if (lines.count)
+        put_steps(call, lines, sum_up(&lines));
+    else
+        put_no_steps(
+            call, profile->steps.count ? NULL : "The capture marks no steps. Call the profiler's step() in the loop.");
 }

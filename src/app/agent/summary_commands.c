@@ -135,12 +135,8 @@ static double gibibytes(int64_t bytes, int64_t least)
     return bytes >= least ? round_to((double)bytes / BYTES_PER_GIB, 100) : -1;
 }
 
-static bool answer_memory_profile(Call *call, Error *err)
+static void put_peak(Call *call, PeakMemory peak)
 {
-    PeakMemory peak;
-    if (!read_peak(call, &peak, err))
-        return false;
-
     Buffer *out = &call->reply;
     const AllocatorState *state = &peak.fullest;
     double capacity = gibibytes(peak.capacity_bytes, 1), used = gibibytes(state->peak_bytes, 1);
@@ -156,7 +152,46 @@ static bool answer_memory_profile(Call *call, Error *err)
     put_rounded(out, "utilization_percent", capacity > 0 && used > 0 ? used / capacity * 100 : -1, 100);
     json_close(out, '}');
     json_close(out, '}');
+}
+
+static bool answer_memory_profile(Call *call, Error *err)
+{
+    PeakMemory peak;
+    if (!read_peak(call, &peak, err))
+        return false;
+
+    put_peak(call, peak);
     return true;
+}
+
+/* An allocator says most, and the whole device least, since other processes share it. */
+static int pool_rank(const MemoryEvent *event)
+{
+    return event->allocated_bytes != NO_VALUE ? 2 : event->pool != KIND_WHOLE_DEVICE;
+}
+
+static int64_t bytes_in_use(const MemoryEvent *event)
+{
+    return MAX(event->allocated_bytes != NO_VALUE ? event->allocated_bytes : event->reserved_bytes, 0);
+}
+
+/* These allocators have no stack. What one holds and has not handed out counts as fragmentation. */
+static void answer_memory_from_model(Call *call, const Profile *profile)
+{
+    const MemoryEvent *fullest = NULL;
+    FOR_EACH (event, &profile->memory)
+        if (!fullest || pool_rank(event) > pool_rank(fullest) ||
+            (pool_rank(event) == pool_rank(fullest) && bytes_in_use(event) > bytes_in_use(fullest)))
+            fullest = event;
+
+    PeakMemory peak = {-1, {-1, -1, -1, -1, -1}};
+    if (fullest) {
+        int64_t used = bytes_in_use(fullest), held = fullest->allocated_bytes == NO_VALUE ? 0 : fullest->reserved_bytes;
+        peak.capacity_bytes = truncate_to_int(profile->devices.at[fullest->device].memory_bytes);
+        peak.fullest = (AllocatorState){0, used, peak.capacity_bytes > 0 ? peak.capacity_bytes - used : -1, used,
+                                        held > 0 ? 1 - (double)used / (double)held : -1};
+    }
+    put_peak(call, peak);
 }
 
 /* ---- get_kpi_metrics ---- */
@@ -285,12 +320,12 @@ const AgentCommand summary_commands[] = {
      .answer = answer_hosts, .is_uncached = true},
     {AGENT_COMMAND("get_step_trace", step_parameters, "Where each step's time went",
                    "Compute, communication, input, output and idle time.", " --limit 5"),
-     .answer = answer_step_trace, .wrong_type = STATUS_USAGE},
+     .answer = answer_step_trace, .wrong_type = STATUS_USAGE, .answer_from_model = answer_step_trace_from_model},
     {AGENT_COMMAND("check_host_boundness", boundness_parameters, "Whether the device waits for the host",
                    "It compares the time of device operators with the time of steps.", ""),
      .answer = answer_host_boundness},
     {AGENT_COMMAND("get_memory_profile", NULL, "Memory capacity and its peak use",
                    "Of the fullest allocator on any host; -1 where the profile does not say.", ""),
-     .answer = answer_memory_profile},
+     .answer = answer_memory_profile, .answer_from_model = answer_memory_from_model},
     {.answer = NULL},
 };

@@ -236,6 +236,7 @@ bool invocation_parse(Invocation *invocation, int count, char **args, Error *err
 {
     Flags flags = list_flags(invocation);
     opterr = 0;
+    optind = 1;
 
     for (int code, at = optind; (code = getopt_long(count, args, flags.shorts, flags.longs, NULL)) != -1; at = optind) {
         bool ok = code == CODE_ARGUMENT ? read_argument(invocation, optarg, err)

@@ -106,4 +106,5 @@ const Command cache_command = {
     .examples = "anyprof cache\nanyprof cache clear",
     .parameters = {parameters},
     .run = run,
+    .effect = COMMAND_NO_TOOL,
 };

@@ -57,4 +57,5 @@ const Command capture_command = {
     .examples = "anyprof capture localhost:9999 -o logs\nanyprof capture node1:9999,node2:9999 --duration 5000",
     .parameters = {parameters, capture_parameters},
     .run = run,
+    .effect = COMMAND_NO_TOOL,
 };

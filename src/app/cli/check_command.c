@@ -144,4 +144,5 @@ const Command check_command = {
                 "anyprof check ranks/ --rank 3 --json",
     .parameters = {parameters},
     .run = run,
+    .effect = COMMAND_WRITES,
 };

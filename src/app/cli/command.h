@@ -40,6 +40,12 @@ typedef struct {
 
 typedef struct Command Command;
 
+/* Runs a command line to its exit code. */
+typedef int ProgramEntry(int count, char **args);
+
+/* What `anyprof mcp` tells an agent of a command. */
+typedef enum { COMMAND_READS, COMMAND_WRITES, COMMAND_NO_TOOL } CommandEffect;
+
 typedef struct {
     const Command *command;
     const Parameter *parameters[COMMAND_MOST_PARAMETERS];
@@ -47,7 +53,8 @@ typedef struct {
     size_t count;
     bool was_understood; /* Its words were all read. */
     Notices notices;
-    Status outcome; /* The exit code of a command that ran, but whose answer is no. */
+    ProgramEntry *entry; /* For a forked process to start again from. */
+    Status outcome;      /* The exit code of a command that ran, but whose answer is no. */
 } Invocation;
 
 struct Command {
@@ -63,6 +70,7 @@ struct Command {
     bool (*run)(Invocation *invocation, Error *err);
 
     bool speaks_xprof; /* In its flags and its errors. It is then the start of an AgentCommand. */
+    CommandEffect effect;
 };
 
 /* Every command in turn, and then NULL. */

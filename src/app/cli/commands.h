@@ -7,6 +7,8 @@ extern const Command report_command, diff_command, check_command, export_command
     msprof_command;
 extern const Command parse_command, analyze_command, split_command, compare_command, serve_command, capture_command;
 extern const Command completion_command, manual_command;
+extern const Command mcp_command, config_command, find_slices_command, get_operators_command, get_links_command;
+extern const Command save_query_command;
 
 /* What every analysis takes. */
 extern const Parameter analysis_parameters[];

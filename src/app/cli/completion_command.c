@@ -121,4 +121,5 @@ const Command completion_command = {
     .examples = "anyprof completion bash",
     .parameters = {parameters},
     .run = run,
+    .effect = COMMAND_NO_TOOL,
 };

@@ -12,8 +12,8 @@ static const Parameter export_parameters[] = {
     PATH_ARGUMENT,
     {"output", PARAMETER_TEXT, "DIR", "Write here, and leave PATH untouched (default: into each capture)",
      .letter = 'o', .place = PLACE_DESTINATION},
-    {"format", PARAMETER_CHOICES, "csv|json|db",
-     .about = "Write only these: tables, JSON files, databases (default: as the vendor)"},
+    {"format", PARAMETER_CHOICES, "csv|json|db|perfetto|chrome",
+     .about = "Write only these: tables, JSON files, databases, or one merged timeline (default: as the vendor)"},
     {0},
 };
 
@@ -173,15 +173,19 @@ static bool run_msprof(Invocation *invocation, Error *err)
 
 const Command export_command = {
     .name = "export",
-    .summary = "Write the vendor's result files",
+    .summary = "Write the vendor's result files, or a timeline for Perfetto",
     .details = "For a PROF_* folder these are msprof_*.db and mindstudio_profiler_output/.\n"
                "For a *_ascend_pt or *_ascend_ms folder they are in ASCEND_PROFILER_OUTPUT/.\n"
-               "For an LLM server's databases it does what `anyprof parse` does, into ./output.",
+               "For an LLM server's databases it does what `anyprof parse` does, into ./output.\n"
+               "--format perfetto or chrome writes any format, with all its ranks, as ./timeline.pftrace or\n"
+               "./timeline.json; -o may then name the file.",
     .examples = "anyprof export PROF_000001_20260716110804431_ABCDEFGHIJKLMNOP\n"
                 "anyprof export captures/ -o results --format csv db\n"
+                "anyprof export ranks/ --format perfetto -o job.pftrace\n"
                 "anyprof export captures/ --model-id 1 --iteration-id 2 --slice-size 200",
     .parameters = {export_parameters, shared_parameters, serving_parameters},
     .run = run_export,
+    .effect = COMMAND_WRITES,
 };
 
 const Command msprof_command = {
@@ -193,4 +197,5 @@ const Command msprof_command = {
                 "anyprof msprof --analyze=on --output=captures/",
     .parameters = {msprof_parameters, shared_parameters},
     .run = run_msprof,
+    .effect = COMMAND_WRITES,
 };

@@ -167,7 +167,7 @@ static void report_failure(const Invocation *invocation, const Error *err)
 int main(int count, char **args)
 {
     prepare_for_sudden_ends();
-    Invocation invocation = {0};
+    Invocation invocation = {.entry = main};
     notices_init(&invocation.notices);
 
     Error err;

@@ -89,4 +89,5 @@ const Command manual_command = {
     .details = "It is in roff, which `man -l -` shows.",
     .examples = "anyprof manual",
     .run = run,
+    .effect = COMMAND_NO_TOOL,
 };

@@ -197,4 +197,5 @@ const Command serve_command = {
     .examples = "anyprof serve logs\nanyprof serve logs --xprof-ui\nanyprof --logdir logs --port 6006",
     .parameters = {parameters, xprof_parameters},
     .run = run,
+    .effect = COMMAND_NO_TOOL,
 };

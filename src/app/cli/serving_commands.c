@@ -116,6 +116,7 @@ const Command parse_command = {
                 "anyprof parse --input-path prof/ --format json --from 2s --to 2.5s",
     .parameters = {path_parameters, parse_parameters, serving_parameters},
     .run = run_parse,
+    .effect = COMMAND_WRITES,
 };
 
 const Command analyze_command = {
@@ -125,6 +126,7 @@ const Command analyze_command = {
     .examples = "anyprof analyze --input-path prof/ --format csv",
     .parameters = {path_parameters, parse_parameters, serving_parameters},
     .run = run_parse,
+    .effect = COMMAND_WRITES,
 };
 
 const Command split_command = {
@@ -134,6 +136,7 @@ const Command split_command = {
     .examples = "anyprof split --input-path prof/ --prefill-batch-size 1 --decode-batch-size 4 --decode-number 3",
     .parameters = {path_parameters, split_parameters},
     .run = run_split,
+    .effect = COMMAND_WRITES,
 };
 
 const Command compare_command = {
@@ -143,4 +146,5 @@ const Command compare_command = {
     .examples = "anyprof compare after/ before/",
     .parameters = {compare_parameters},
     .run = run_compare,
+    .effect = COMMAND_WRITES,
 };

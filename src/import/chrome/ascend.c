@@ -47,7 +47,8 @@ static void explain_call(Filler *filler, Str name, Meaning *meaning)
 static void explain_on_host(Filler *filler, const Lane *lane, const TraceEvent *first, Meaning *meaning)
 {
     Str process = process_of(filler, lane)->name;
-    Str name = profile_text(filler->profile, meaning->name), category = profile_text(filler->profile, meaning->category);
+    Str name = profile_text(filler->profile, meaning->name),
+        category = profile_text(filler->profile, meaning->category);
     explain_torch_host(filler, lane, first, meaning);
 
     if (str_is(process, "CANN"))
@@ -64,7 +65,7 @@ static void explain_on_device(Filler *filler, const Lane *lane, const TraceEvent
 {
     const Process *process = process_of(filler, lane);
     bool is_communication = str_is(process->name, "HCCL") || str_is(process->name, "Communication");
-    Str name = lane->name;
+    Str name = lane->name, model = lane->name;
 
     if (is_hardware(process) && str_starts_with(name, "Stream")) {
         meaning->role = ROLE_WORK;
@@ -79,6 +80,8 @@ static void explain_on_device(Filler *filler, const Lane *lane, const TraceEvent
     } else {
         bool is_step = str_is(filler_text(filler, filler_site(filler, first)->category), "Iteration Time");
         meaning->role = is_communication ? ROLE_PART : is_step ? ROLE_DEVICE_STEP : ROLE_PLAIN;
+        if (is_step && str_cut_prefix(&model, "Step Trace(Model ID:") && str_cut_suffix(&model, ")"))
+            meaning->label = filler_word(filler, arena_printf(&filler->scratch, "model %.*s", STR_ARGS(model)));
         if (is_communication) /* Each group has its own planes. */
             name = str_of(arena_printf(&filler->scratch, "%.*s (%" PRId64 ")", STR_ARGS(name), lane->number));
         meaning->track = filler_track(filler, meaning->device, KIND_SUMMARY, NO_VALUE, name);
@@ -154,7 +157,8 @@ static Kind kind_of_task(Filler *filler, uint32_t slice, Str type)
         str_starts_with(name_of_slice(filler, slice), "hcom_"))
         return KIND_COMMUNICATION;
     if (str_starts_with(type, "KERNEL_") || str_starts_with(type, "AI") || str_starts_with(type, "MIX_AI") ||
-        str_starts_with(type, "DSA") || str_is(type, "DVPP") || str_is(type, "FUSION"))
+        str_starts_with(type, "DSA") || str_is(type, "DVPP") || str_is(type, "FUSION") || str_is(type, "WRITE_BACK") ||
+        str_is(type, "FFTS_PLUS"))
         return KIND_COMPUTE;
     return str_starts_with(type, "MEMCPY") || str_starts_with(type, "SDMA") || str_starts_with(type, "PCIE_DMA")
                ? KIND_TRANSFER
@@ -173,8 +177,8 @@ static void describe(Filler *filler, uint32_t slice, Op *op)
         op->kind = KIND_COMMUNICATION;
         op->unit = filler_word(filler, "COMMUNICATION");
         op->group = meaning->label;
-        op->bytes = tensor_bytes(argument_integer(filler, event, ARG_ELEMENTS),
-                                 argument_text(filler, event, ARG_ELEMENT_TYPE));
+        op->bytes =
+            tensor_bytes(argument_integer(filler, event, ARG_ELEMENTS), argument_text(filler, event, ARG_ELEMENT_TYPE));
     } else {
         Kind kind = kind_of_task(filler, slice, argument_text(filler, event, ARG_TASK_TYPE));
         filler->slices[slice].category = kind;

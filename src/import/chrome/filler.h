@@ -79,7 +79,7 @@ typedef struct {
     Role role;
     uint32_t lane, track, device;
     StrId name, category;
-    StrId label; /* A range's part of a scope, or a frame's file and line. */
+    StrId label; /* A range's part of a scope, a frame's file and line, a collective's group, or what is stepping. */
 } Meaning;
 
 typedef struct {

@@ -46,7 +46,8 @@ static uint32_t device_numbered(Filler *filler, int64_t number)
         return row;
 
     Device *device = &filler->profile->devices.at[row];
-    for (const Json *facts = json_first(json_get(filler->log->members, "deviceProperties")); facts; facts = facts->next) {
+    for (const Json *facts = json_first(json_get(filler->log->members, "deviceProperties")); facts;
+         facts = facts->next) {
         Str name = json_text(json_get(facts, "name"));
         if (json_integer(json_get(facts, "id"), -1) != number || !name.len)
             continue;
@@ -79,7 +80,8 @@ static void explain_frame(Filler *filler, Str name, Meaning *meaning)
 
     const char *close = str_find(name, "): ");
     Str place = {name.at, close ? (size_t)(close - name.at) : 0}, file = str_before_last(place, '('), rest = file;
-    if (!file.len || file.at[0] == '<' || is_one_of(str_split(&rest, '/'), libraries) || str_find(file, "-packages/torch"))
+    if (!file.len || file.at[0] == '<' || is_one_of(str_split(&rest, '/'), libraries) ||
+        str_find(file, "-packages/torch"))
         return;
 
     meaning->role = ROLE_LINE;
@@ -202,12 +204,18 @@ void kineto_add_memory(Filler *filler, const TraceEvent *event)
 static Str collective_type(Arena *arena, Str name)
 {
     static const char *const types[][2] = {
-        {"allreduce", "all_reduce"}, {"reducescatter", "reduce_scatter"},
-        {"allgather", "all_gather"}, {"alltoall", "all_to_all"},
-        {"broadcast", "broadcast"},  {"barrier", "barrier"},
-        {"sendrecv", "send_recv"},   {"send", "send"},
-        {"recv", "recv"},            {"reduce", "reduce"},
-        {"gather", "gather"},        {"scatter", "scatter"},
+        {"allreduce", "all_reduce"},
+        {"reducescatter", "reduce_scatter"},
+        {"allgather", "all_gather"},
+        {"alltoall", "all_to_all"},
+        {"broadcast", "broadcast"},
+        {"barrier", "barrier"},
+        {"sendrecv", "send_recv"},
+        {"send", "send"},
+        {"recv", "recv"},
+        {"reduce", "reduce"},
+        {"gather", "gather"},
+        {"scatter", "scatter"},
     };
 
     char *letters = ARENA_ARRAY(arena, char, name.len + 1), *at = letters;
@@ -239,7 +247,8 @@ static void describe_collective(Filler *filler, const TraceEvent *event, uint32_
         op->type = filler_derive(filler, MEMO_COLLECTIVE, filler_site(filler, event)->name, collective_type);
 
     StrId group = filler_string(filler, argument_id(filler, facts, ARG_GROUP));
-    int64_t in = argument_integer(filler, facts, ARG_ELEMENTS), out = argument_integer(filler, facts, ARG_OUTPUT_ELEMENTS);
+    int64_t in = argument_integer(filler, facts, ARG_ELEMENTS),
+            out = argument_integer(filler, facts, ARG_OUTPUT_ELEMENTS);
     op->group = group ? group : only_group(filler);
     op->bytes = tensor_bytes(MAX(in, out), argument_text(filler, facts, ARG_ELEMENT_TYPE));
     if (op->bytes == NO_VALUE)
@@ -286,12 +295,11 @@ static void describe(Filler *filler, uint32_t slice, Op *op)
     if (role != ROLE_WORK || caller != NO_ROW)
         describe_inputs(filler, role == ROLE_WORK ? caller : slice, op);
 
+    op->type = caller == NO_ROW ? STR_EMPTY : filler->slices[caller].name;
     if (op->kind == KIND_COMMUNICATION)
         describe_collective(filler, event, caller, op);
     else if (op->kind == KIND_TRANSFER)
         op->bytes = argument_integer(filler, event, ARG_BYTES);
-    else if (caller != NO_ROW)
-        op->type = filler->slices[caller].name;
 }
 
 /* A product may take several kernels. Its work goes to the longest. */
@@ -301,10 +309,11 @@ static void count_products(Filler *filler)
     Map longest = {0};
     for (size_t row = filler->first_op; row < profile->ops.count; row++) {
         Op *op = &profile->ops.at[row];
-        if (!op->input_shapes || !count_product(profile, op) || op->launch == NO_ROW)
+        if (op->kind != KIND_COMPUTE || !op->input_shapes || !count_product(profile, op) || op->launch == NO_ROW)
             continue;
 
-        uint32_t *rival = map_at(&longest, &filler->scratch, filler->callers[op->launch - filler->first_slice].outer_op);
+        uint32_t *rival =
+            map_at(&longest, &filler->scratch, filler->callers[op->launch - filler->first_slice].outer_op);
         Op *other = *rival ? &profile->ops.at[*rival - 1] : NULL;
         bool wins = !other || op->end_ps - op->start_ps > other->end_ps - other->start_ps;
         if (other)

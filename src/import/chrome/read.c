@@ -47,6 +47,7 @@ static const TraceKey keys[] = {
     /* Ascend */
     TEXT("Task Type", ARG_TASK_TYPE),
     TEXT("data_type", ARG_ELEMENT_TYPE),
+    NUMBER("connection_id", ARG_CORRELATION),
     NUMBER("count", ARG_ELEMENTS),
     NUMBER("size(B)", ARG_BYTES),
     NUMBER("stream id", ARG_STREAM),

@@ -14,6 +14,8 @@ static Step step_of(Filler *filler, uint32_t row, size_t position)
         str_cut_number(&name, " ", &named);
     if (str_to_u64(name, &named) || str_is(name, "ProfilerStep") || str_is(name, "Iteration"))
         name.len = 0;
+    if (meaning_of_slice(filler, row)->role == ROLE_DEVICE_STEP && !name.len)
+        name = profile_text(filler->profile, meaning_of_slice(filler, row)->label);
 
     int64_t number = argument_integer(filler, event_of_slice(filler, row), ARG_STEP);
     return step_of_operators(slice->start_ps, slice->end_ps, number == NO_VALUE ? (int64_t)(named & INT64_MAX) : number,
