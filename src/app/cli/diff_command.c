@@ -10,9 +10,10 @@
 enum { DEFAULT_TOP = 8 };
 
 static const Parameter parameters[] = {
-    {"before", PARAMETER_ARGUMENT, "BEFORE", .about = "A capture, or a folder that holds several"},
-    {"after", PARAMETER_ARGUMENT, "AFTER", "Another (default: BEFORE, to compare its steps or ranks)",
-     .optional = true},
+    {"before", PARAMETER_ARGUMENT, "BEFORE", .about = "A capture, or a folder that holds several",
+     .place = PLACE_SOURCE},
+    {"after", PARAMETER_ARGUMENT, "AFTER", "Another (default: BEFORE, to compare its steps or ranks)", .optional = true,
+     .place = PLACE_SOURCE},
     {"fail-above", PARAMETER_TEXT, "PERCENT", .about = "Exit 5 if step time or device time rose by more, such as 5%"},
     {"steps", PARAMETER_TEXT, "LIST", .about = "Only these steps of both, such as 3-7 or 2,5,10-"},
     {"before-steps", PARAMETER_TEXT, "LIST", .about = "Only these steps of BEFORE"},
