@@ -17,7 +17,7 @@ from scenarios import SCENARIOS
 from support import saving
 from support.compare_framework import FOLDER
 from support.damage import corruptions
-from support.program import anyprof, as_json, export, query
+from support.program import anyprof, as_json, export, generate, query
 
 US = 10**6
 ALL_SLICES = "SELECT name, start_ps, dur_ps FROM slices ORDER BY 2, 3, 1"
@@ -231,6 +231,21 @@ def test_timelines_of_each_iteration(corpus):
         assert device[key] == pytest.approx(vendors / 1000, rel=1e-4)
 
 
+def test_a_serving_export_merges_a_capture_that_has_only_its_timeline(tmp_path):
+    generate("simulate_serving.py", "--scenario", "vllm", "--requests", 4, "--out", tmp_path / "served")
+    raw = SCENARIOS["collectives-level1"]().write(tmp_path / "raw")
+    (timeline,) = export(raw, "--format", "json").glob("*/msprof_2*.json")
+    folder = tmp_path / "served" / "PROF_000001_1_A" / timeline.parent.name
+    folder.mkdir(parents=True)
+    shutil.copy(timeline, folder)
+
+    (merged,) = export(tmp_path / "served", "--format", "json").glob("chrome_tracing*.json")
+    names = Counter(event["name"] for event in json.loads(merged.read_text()))
+    wanted = query(raw, "SELECT name, count(*) FROM ops WHERE kind = 'communication' GROUP BY 1")
+    assert wanted
+    assert all(names[name] >= count for name, count in wanted)
+
+
 # Finding traces
 
 
@@ -355,7 +370,13 @@ def test_a_cut_gzip_file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "bad", ['{"ph": "X", "name": "a "quoted" name", "ts": 1}', '{"ph": "X", "name": "no time"}', '{"ph": \0\0\0}']
+    "bad",
+    [
+        '{"ph": "X", "name": "a "quoted" name", "ts": 1}',
+        '{"ph": "X", "name": "no time"}',
+        '{"ph": \0\0\0}',
+        '{"ph": "X", "a": [[[[[1}',
+    ],
 )
 def test_reading_goes_on_after_a_bad_event(tmp_path, bad):
     good = json.dumps(span("good", 1, 1))

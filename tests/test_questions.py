@@ -112,7 +112,7 @@ def test_links_from_the_matrix_and_from_raw_data(tmp_path):
     ]
     size, time = (sum(link[key] for link in totals) for key in ("Transit Size(MB)", "Transit Time(ms)"))
 
-    for path in (matrix, raw):
+    for path in (matrix, matrix.parents[1], raw):
         slowest = as_json("get_links", path)[0]
         assert (slowest["rank"], slowest["peer_rank"], slowest["type"]) == (0, 1, "HCCS")
         assert (slowest["mb"], slowest["gb_per_s"]) == pytest.approx((size, size / time), rel=1e-4)

@@ -116,6 +116,17 @@ def test_ranks_are_merged_on_one_clock(tmp_path, exported):
     )
 
 
+@pytest.mark.parametrize(
+    ("host", "skew_us", "left_us"),
+    [("node1", 70_000, 0), ("node1", -70_000, 0), ("node1", 200, 200), ("node0", 70_000, 70_000)],
+)
+def test_another_hosts_clock_is_corrected_when_it_cannot_be_right(tmp_path, exported, host, skew_us, left_us):
+    training(rank=0, world=2).write(tmp_path / "job" / "a.json")
+    training(rank=1, world=2, host=host, base_ns=BASE_NS + skew_us * 1000).write(tmp_path / "job" / "b.json")
+    ends = [row[4] for row in sorted(exported(tmp_path / "job").slices) if row[2] == "Step 5"]
+    assert ends[1] - ends[0] == left_us * 1000
+
+
 def assert_holds_the_model(timeline, path):
     rows = query(
         path, "SELECT t.name AS track, s.name, start_ps, end_ps FROM slices s JOIN tracks t ON t.id = track_id"

@@ -232,3 +232,8 @@ bool sql_run(const Profile *profile, const SqlQuery *query, SqlSink *sink, void 
     Needs needs;
     return find_needs(query->text, &needs, err) && run(profile, query, &needs, sink, context, err);
 }
+
+void sql_limit_memory(uint64_t bytes)
+{
+    sqlite3_hard_heap_limit64((int64_t)bytes);
+}

@@ -24,5 +24,8 @@ typedef struct {
 
 bool sql_run(const Profile *profile, const SqlQuery *query, SqlSink *sink, void *context, Error *err);
 
+/* For all queries of this process. */
+void sql_limit_memory(uint64_t bytes);
+
 struct sqlite3;
 bool sql_run_on_database(struct sqlite3 *db, const SqlQuery *query, SqlSink *sink, void *context, Error *err);

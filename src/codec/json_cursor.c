@@ -8,10 +8,10 @@ const char *json_container_end(const char *at)
         char c = *at;
         if (c == '"')
             c = *(at = json_string_end(at + 1));
-        if (!c)
-            return at;
 
         depth += (c | 0x20) == '{';
+        if (!c || depth > JSON_MOST_DEPTH)
+            return at;
         if ((c | 0x20) == '}' && --depth == 0)
             return at + 1;
     }

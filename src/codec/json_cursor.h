@@ -71,7 +71,7 @@ ALWAYS_INLINE const char *json_word_end(const char *at)
     }
 }
 
-/* From an opening bracket past its closing one, or to a zero. */
+/* From an opening bracket past its closing one; or to a zero, or to where it nests too deep. */
 const char *json_container_end(const char *at);
 
 /* Over any value. */

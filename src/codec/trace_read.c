@@ -100,6 +100,12 @@ static const char *stretch_start(const Reader *reader, size_t stretch)
     return stretch < reader->stretch_count ? reader->at + stretch * STRETCH_SIZE : reader->end;
 }
 
+static TraceText text_in_view(const Reader *reader)
+{
+    size_t size = (size_t)(reader->end - reader->at);
+    return (TraceText){reader->end, reader->is_last ? reader->end : reader->end - MIN(size, LONGEST_VALUE)};
+}
+
 static void work_on_batch(void *context, size_t task)
 {
     Reader *reader = context;
@@ -111,7 +117,7 @@ static void work_on_batch(void *context, size_t task)
 
     const char *from = stretch_start(reader, task - 1), *limit = stretch_start(reader, task);
     const char *begin = task == 1 ? from : trace_guess_event(reader->at, from, limit);
-    trace_scan(&reader->scans[task - 1], reader->log, begin, limit, reader->end);
+    trace_scan(&reader->scans[task - 1], reader->log, begin, limit, text_in_view(reader));
 }
 
 /* Returns whether the list has ended. */
@@ -125,7 +131,7 @@ static bool take_events(Reader *reader)
     for (size_t i = 0; i < reader->stretch_count && ending == SCAN_AT_LIMIT; i++) {
         TraceScan *scan = &reader->scans[i];
         if (scan->begin != at)
-            trace_scan(scan, reader->log, at, stretch_start(reader, i + 1), reader->end);
+            trace_scan(scan, reader->log, at, stretch_start(reader, i + 1), text_in_view(reader));
 
         trace_scan_join(scan, reader->log);
         if (scan->damage_count && !reader->damage_count)
@@ -240,7 +246,8 @@ static void keep_members(Reader *reader)
     buffer_char(members, '}');
 
     Error ignored; /* The members before a bad one are kept. */
-    json_parse(&log->arena, (Str){arena_copy(&log->arena, buffer_view(members)), members->len}, &log->members, &ignored);
+    json_parse(&log->arena, (Str){arena_copy(&log->arena, buffer_view(members)), members->len}, &log->members,
+               &ignored);
 }
 
 bool trace_log_read(TraceLog *log, const char *path, const char **damage, Error *err)

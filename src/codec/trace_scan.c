@@ -299,7 +299,7 @@ static const char *pass_separators(const char *at)
     return at;
 }
 
-void trace_scan(TraceScan *scan, const TraceLog *log, const char *begin, const char *limit, const char *end)
+void trace_scan(TraceScan *scan, const TraceLog *log, const char *begin, const char *limit, TraceText text)
 {
     arena_reset(&scan->round);
     scan->events.count = scan->arguments.count = scan->unknown.count = scan->damage_count = scan->timed_count = 0;
@@ -312,8 +312,9 @@ void trace_scan(TraceScan *scan, const TraceLog *log, const char *begin, const c
         if (read_event(scan, log, &at))
             continue;
 
-        const char *next = at < end ? trace_guess_event(start, start + 1, end) : end;
-        if (next == end) {
+        bool is_bad = at < text.end || start < text.overdue;
+        const char *next = is_bad ? trace_guess_event(start, start + 1, text.end) : text.end;
+        if (next == text.end) {
             scan->ending = SCAN_AT_TEXT_END;
             at = start;
             break;

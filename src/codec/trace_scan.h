@@ -29,8 +29,13 @@ void trace_keys_index(TraceLog *log);
 /* The first place from `from` on that looks like the start of an event, or `limit`. `text` is where the text begins. */
 const char *trace_guess_event(const char *text, const char *from, const char *limit);
 
-/* Reads the events that start in begin .. limit. They may run on until `end`, which is padded for json_cursor.h. */
-void trace_scan(TraceScan *scan, const TraceLog *log, const char *begin, const char *limit, const char *end);
+typedef struct {
+    const char *end;     /* It is padded for json_cursor.h. */
+    const char *overdue; /* An event that starts before this, and has not ended by `end`, never will. */
+} TraceText;
+
+/* Reads the events that start in begin .. limit. They may run on to the text's end. */
+void trace_scan(TraceScan *scan, const TraceLog *log, const char *begin, const char *limit, TraceText text);
 
 void trace_scan_join(const TraceScan *scan, TraceLog *log);
 void trace_scan_free(TraceScan *scan);

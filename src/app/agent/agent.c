@@ -228,9 +228,16 @@ static bool answer_with_index(Call *call, Error *err)
 static bool open_other_format(Call *call)
 {
     Error ignored;
-    return ((const AgentCommand *)call->invocation->command)->answer_from_model &&
-           inputs_open(&call->inputs, user_path(&call->arena, call->session), option_flag(call, "bypass_cache"),
-                       &ignored);
+    if (!((const AgentCommand *)call->invocation->command)->answer_from_model)
+        return false;
+
+    const char *path = user_path(&call->arena, call->session);
+    if (is_remote(call->session)) {
+        source_close(&call->source);
+        call->source = (Source){0};
+        path = source_fetch_profiles(&call->source, call->session, call->run.notices, &ignored);
+    }
+    return path && inputs_open(&call->inputs, path, option_flag(call, "bypass_cache"), &ignored);
 }
 
 static bool open_run(Call *call, RunNaming naming, Error *err)
@@ -252,7 +259,7 @@ static bool open_run(Call *call, RunNaming naming, Error *err)
 
     PathList files;
     if (!find_run_files(call, naming, &files, err))
-        return open_other_format(call);
+        return err->status == STATUS_PATH && open_other_format(call);
     run_open(&call->run, &files, option_flag(call, "bypass_cache"), call->run.notices);
     return true;
 }

@@ -1,8 +1,10 @@
 /* `anyprof mcp`. */
 #include <signal.h>
 
+#include "analysis/sql.h"
 #include "app/cli/commands.h"
 #include "app/mcp/server.h"
+#include "base/system.h"
 
 static const Parameter parameters[] = {
     {"reply-size", PARAMETER_NUMBER, "BYTES", "Cut each result to this size (default: 50000)", .least = 1000,
@@ -23,6 +25,8 @@ static bool run(Invocation *invocation, Error *err)
 {
     signal(SIGPIPE, SIG_IGN); /* If the client goes away, its calls are still to be stopped. */
     signal(SIGCHLD, SIG_DFL);
+    sql_limit_memory(system_memory_size() / 2);
+
     McpOptions options = {invocation->entry, (size_t)number_or(invocation, "reply-size", 50000),
                           number_or(invocation, "query-timeout", 30), number_or(invocation, "call-timeout", 600)};
     return mcp_serve(&options, err);

@@ -2,6 +2,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/query.h"
 #include "base/text.h"
+#include "capture/results_layout.h"
 
 enum { USUAL_ROWS = 100 };
 
@@ -118,10 +119,25 @@ const Command get_operators_command = {
 /* ---- get_links ---- */
 
 static const Parameter link_parameters[] = {
-    {"path", PARAMETER_ARGUMENT, "PATH", .about = "A communication_matrix.json, or raw Ascend captures",
+    {"path", PARAMETER_ARGUMENT, "PATH", .about = "A communication_matrix.json or its capture, or raw Ascend captures",
      .place = PLACE_SOURCE},
     {0},
 };
+
+/* NULL where there is none. */
+static const char *matrix_of(Arena *arena, const char *path)
+{
+    static const char *const folders[] = {".", FRAMEWORK_OUTPUT_FOLDER, "analyze"};
+    if (!path_is_folder(path))
+        return str_find(str_of(path_name(path)), ".json") ? path : NULL;
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *file = path_join(arena, path_join(arena, path, folders[i]), "communication_matrix.json");
+        if (path_exists(file))
+            return file;
+    }
+    return NULL;
+}
 
 /* A framework's matrix has a total for each kind of collective, beside samples of it. msprof's lists each run, beside
  * their total. */
@@ -142,9 +158,10 @@ static bool get_links(Invocation *invocation, Error *err)
         "gb_per_s "
         "FROM links GROUP BY device_id, 2, 3 ORDER BY gb_per_s, 1, 2";
 
-    const char *path = value_of(invocation, "path").text;
-    bool is_matrix = str_find(str_of(path_name(path)), ".json") && !path_is_folder(path);
-    return print_query(invocation, is_matrix ? of_matrix : of_model, is_matrix, USUAL_ROWS, err);
+    Value *path = &invocation->values[0];
+    const char *matrix = matrix_of(&invocation->notices.arena, path->text);
+    path->text = matrix ? matrix : path->text;
+    return print_query(invocation, matrix ? of_matrix : of_model, matrix != NULL, USUAL_ROWS, err);
 }
 
 const Command get_links_command = {

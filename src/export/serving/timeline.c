@@ -199,9 +199,12 @@ static uint32_t *lanes_of_tracks(Builder *builder, const Profile *profile)
         size_t known = owners.count;
         int64_t pid = FIRST_OPERATOR_PID +
                       (int64_t)map_number(&owners, &builder->arena, key_of_pair(track->capture, track->device));
-        const char *name = track->device == NO_ROW ? "Host operators"
-                                                   : arena_printf(&timeline->arena, "NPU %" PRId64,
-                                                                  profile->devices.at[track->device].number);
+        bool is_npu = track->device != NO_ROW &&
+                      str_is(profile_text(profile, profile->devices.at[track->device].vendor), "Huawei");
+        const char *name = track->device == NO_ROW
+                               ? "Host operators"
+                               : arena_printf(&timeline->arena, "%s %" PRId64, is_npu ? "NPU" : "Device",
+                                              profile->devices.at[track->device].number);
         if (owners.count > known)
             *VEC_ADD(&timeline->arena, &timeline->processes) = (TimelineProcess){
                 pid, str_of(name),

@@ -1,5 +1,6 @@
 #include "export/timeline/export.h"
 
+#include "analysis/clock_shifts.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "export/timeline/sheet.h"
@@ -36,11 +37,23 @@ static bool check_spares_inputs(const Inputs *inputs, const Outputs *outputs, Er
     return true;
 }
 
-static void write_files(const Profile *profile, const ExportOptions *options, const char *folder, Outputs *outputs)
+static const int64_t *align_clocks(const Profile *profile, Arena *arena, Notices *notices)
+{
+    const int64_t *shifts_ps = clock_shifts(arena, profile);
+    for (size_t i = 0; i < profile->captures.count; i++)
+        if (shifts_ps[i])
+            notice(notices, NOTICE_WARNING, profile_text(profile, profile->captures.at[i].path).at,
+                   "its clock is off; moved by %+.3f ms, so that its collectives end with the others'",
+                   (double)shifts_ps[i] / 1e9);
+    return shifts_ps;
+}
+
+static void write_files(const Profile *profile, const ExportOptions *options, const char *folder, Outputs *outputs,
+                        Notices *notices)
 {
     Sheet sheet;
     progress_stage("writing");
-    sheet_build(&sheet, profile);
+    sheet_build(&sheet, profile, align_clocks(profile, &outputs->arena, notices));
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (options->formats & formats[i].format)
             formats[i].write(
@@ -65,7 +78,7 @@ bool timeline_export(const char *path, const ExportOptions *options, ExportListe
     bool ok = inputs_open(&inputs, path, true, err) && outputs_check_folder(folder, err);
     inputs.index.folder = NULL; /* Only queries are worth an index of every event. */
     if ((ok = ok && load_together(&inputs, &loading, &profile, notices, err)))
-        write_files(&profile, options, folder, &outputs);
+        write_files(&profile, options, folder, &outputs, notices);
 
     ok = ok && check_spares_inputs(&inputs, &outputs, err) && outputs_publish(&outputs, err);
     if (ok)

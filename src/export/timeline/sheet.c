@@ -21,7 +21,7 @@ int64_t fact_of(const Op *op, Fact fact)
 typedef struct {
     Sheet *sheet;
     Arena scratch;
-    int64_t *zero_ps; /* For each capture, its time at the sheet's start. */
+    uint64_t *zero_ps; /* For each capture, its time at the sheet's start. */
     Map processes;
 } Builder;
 
@@ -64,10 +64,10 @@ static void list_processes(Builder *builder)
     }
 }
 
-static void set_clock(Builder *builder)
+static void set_clock(Builder *builder, const int64_t *shifts)
 {
     const Profile *profile = builder->sheet->profile;
-    int64_t *shifts = ARENA_ARRAY(&builder->scratch, int64_t, profile->captures.count), first = INT64_MAX;
+    int64_t first = INT64_MAX;
 
     FOR_EACH (slice, &profile->slices)
         first = MIN(first, slice->start_ps + shifts[profile->tracks.at[slice->track].capture]);
@@ -80,14 +80,14 @@ static void set_clock(Builder *builder)
 
     int64_t first_ns = first == INT64_MAX ? 0 : first / 1000 - (first % 1000 < 0);
     builder->sheet->start_unix_ns = profile->origin_ns ? profile->origin_ns + first_ns : 0;
-    builder->zero_ps = shifts;
+    builder->zero_ps = ARENA_ARRAY(&builder->scratch, uint64_t, profile->captures.count);
     for (size_t i = 0; i < profile->captures.count; i++)
-        builder->zero_ps[i] = first_ns * 1000 - shifts[i];
+        builder->zero_ps[i] = (uint64_t)first_ns * 1000 - (uint64_t)shifts[i];
 }
 
 static int64_t sheet_time(const Builder *builder, uint32_t capture, int64_t time_ps)
 {
-    return (int64_t)(((uint64_t)time_ps - (uint64_t)builder->zero_ps[capture]) / 1000);
+    return (int64_t)(((uint64_t)time_ps - builder->zero_ps[capture]) / 1000);
 }
 
 static uint32_t add_lane(Sheet *sheet, SheetLane lane)
@@ -264,7 +264,7 @@ static void add_memory(Builder *builder, bool is_reserved)
     }
 }
 
-void sheet_build(Sheet *sheet, const Profile *profile)
+void sheet_build(Sheet *sheet, const Profile *profile, const int64_t *shifts_ps)
 {
     *sheet = (Sheet){.profile = profile};
     Builder builder = {.sheet = sheet};
@@ -272,7 +272,7 @@ void sheet_build(Sheet *sheet, const Profile *profile)
         *VEC_ADD(&sheet->arena, &sheet->texts) = profile_text(profile, id);
 
     list_processes(&builder);
-    set_clock(&builder);
+    set_clock(&builder, shifts_ps);
     add_bars(&builder);
     add_counters(&builder);
     add_memory(&builder, false);

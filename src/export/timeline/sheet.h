@@ -40,7 +40,8 @@ typedef struct {
     VEC(Reading) readings;
 } Sheet;
 
-void sheet_build(Sheet *sheet, const Profile *profile);
+/* `shifts_ps` has what to add to the times of each capture. */
+void sheet_build(Sheet *sheet, const Profile *profile, const int64_t *shifts_ps);
 void sheet_free(Sheet *sheet);
 
 /* What a viewer shows of an operator. */
