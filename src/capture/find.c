@@ -129,15 +129,18 @@ static void drop_stray_results(FoundCaptures *found)
                     str_starts_with(str_of(path_name(capture->path)), "PROF_"));
 }
 
-/* Its export copies operator tables into folders that are named like captures, so results never count beside it. */
+/* Its export copies operator tables into folders that are named like captures, so results count beside it only if
+ * they have a timeline. */
 static void put_serving_first(Search *search, const char *path)
 {
     FoundCaptures others = *search->found;
     *search->found = (FoundCaptures){0};
     *VEC_ADD(search->arena, search->found) = (FoundCapture){CAPTURE_SERVING, path, "", search->serving};
-    FOR_EACH (other, &others)
-        if (other->kind != CAPTURE_RESULTS)
+    FOR_EACH (other, &others) {
+        Results results = other->kind == CAPTURE_RESULTS ? results_apart(search->arena, other->path) : (Results){0};
+        if (other->kind != CAPTURE_RESULTS || results_timeline(&results)->count)
             *VEC_ADD(search->arena, search->found) = *other;
+    }
 }
 
 bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *err)
