@@ -3,7 +3,9 @@
 import csv
 import gzip
 import json
+import os
 import shutil
+import time
 from collections import Counter
 from decimal import Decimal
 
@@ -279,6 +281,18 @@ def test_check(trace):
     assert "cut off" in anyprof("check", trace, code=6).stdout
     trace.write_bytes(b"")
     assert as_json("check", trace, code=4)["status"] == "invalid"
+
+
+def test_the_index_gives_the_same_answers_until_the_trace_changes(trace):
+    questions = [("check", trace), ("check", trace, "--json"), ("sql", trace, "SELECT * FROM stalls, collectives")]
+    whole = [anyprof(*question).stdout for question in questions]
+    time.sleep(0.05)  # a file that has just changed is not indexed
+    for _ in range(2):
+        assert [anyprof(*question).stdout for question in questions] == whole
+    assert as_json("cache")["profiles"][0]["sections"] == 4
+
+    os.truncate(trace, 9000)
+    assert all(anyprof(*question, code=6).stdout != before for question, before in zip(questions, whole, strict=True))
 
 
 # The format itself

@@ -84,7 +84,7 @@ def test_find_slices(trace):
     ]  # fmt: skip
     assert found("mm", "--track", "stream") == found("gemm", "--match_mode", "exact") == [("gemm", 2, 180)]
     assert found("aten::*m", "--match_mode", "glob", "--start_ms", 0.3, "--end_ms", 1) == [("aten::sum", 1, 80)]
-    assert found("' OR 1 --") == []
+    assert found("' OR 1 --") == found("%") == found("g_mm") == []
     assert [row["start_ms"] for row in as_json("find_slices", trace, "gemm", "--each")] == [0.15, 1.15]
     anyprof("find_slices", trace, "a", "--end_ms", "soon", code=4)
 

@@ -89,10 +89,9 @@ Derived derive(Arena *arena, const Profile *profile, Derivation wanted)
     return deriving.derived;
 }
 
-Stores stores_with_derived(Arena *arena, const Profile *profile, Derivation wanted)
+Stores stores_with_derived(Arena *arena, const Profile *profile, Derived derived)
 {
     Stores stores = profile_stores(profile, arena);
-    Derived derived = derive(arena, profile, wanted);
     *VEC_ADD(arena, &stores) = (Store){collectives_schema, derived.collectives.at, derived.collectives.count};
     *VEC_ADD(arena, &stores) = (Store){path_schema, derived.critical_path.at, derived.critical_path.count};
     *VEC_ADD(arena, &stores) = (Store){stalls_schema, derived.stalls.at, derived.stalls.count};

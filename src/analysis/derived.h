@@ -18,5 +18,5 @@ Detail derivation_detail(Derivation derivation);
 
 Derived derive(Arena *arena, const Profile *profile, Derivation wanted);
 
-/* The model's tables and then the derived ones, of which those not wanted are empty. */
-Stores stores_with_derived(Arena *arena, const Profile *profile, Derivation wanted);
+/* The model's tables and then the derived ones. */
+Stores stores_with_derived(Arena *arena, const Profile *profile, Derived derived);

@@ -131,9 +131,9 @@ static int deliver_rows(sqlite3_stmt *statement, size_t left, SqlSink *sink, voi
     return status;
 }
 
-static bool open_profile(sqlite3 **db, const Profile *profile, Derivation derivation, Arena *arena, Error *err)
+static bool open_profile(sqlite3 **db, const Profile *profile, Derived derived, Arena *arena, Error *err)
 {
-    Stores stores = stores_with_derived(arena, profile, derivation);
+    Stores stores = stores_with_derived(arena, profile, derived);
     if (sqlite3_open_v2(":memory:", db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
         sql_tables_create(*db, arena, stores.at, stores.count, &profile->strings) != SQLITE_OK ||
         sqlite3_exec(*db, "PRAGMA cache_size = -262144; PRAGMA query_only = ON", NULL, NULL, NULL) != SQLITE_OK)
@@ -199,7 +199,8 @@ static bool run(const Profile *profile, const SqlQuery *query, Needs *needs, Sql
     Arena arena = {0};
     sqlite3 *db = NULL;
 
-    bool ok = open_profile(&db, profile, needs->derivation, &arena, err) && ask(db, query, needs, sink, context, err);
+    Derived derived = query->derived ? *query->derived : derive(&arena, profile, needs->derivation);
+    bool ok = open_profile(&db, profile, derived, &arena, err) && ask(db, query, needs, sink, context, err);
     sqlite3_close(db);
     arena_free(&arena);
     return ok;
@@ -225,6 +226,14 @@ bool sql_check(const char *query, Detail *detail, Error *err)
     bool ok = find_needs(query, &needs, err);
     *detail = needs.detail;
     return ok;
+}
+
+Derivation sql_derivation(const char *query)
+{
+    Needs needs;
+    Error ignored;
+    find_needs(query, &needs, &ignored);
+    return needs.derivation;
 }
 
 bool sql_run(const Profile *profile, const SqlQuery *query, SqlSink *sink, void *context, Error *err)

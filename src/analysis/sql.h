@@ -1,6 +1,6 @@
 /* sql.h: SQLite queries over a profile's tables, in place. */
 #pragma once
-#include "model/profile.h"
+#include "analysis/derived.h"
 #include "table/table.h"
 
 /* Gets the result a batch of rows at a time: at least once, so that an empty result still has columns. Returning
@@ -10,6 +10,9 @@ typedef bool SqlSink(void *context, const Table *rows);
 /* Finds mistakes in a query before any data is loaded, and tells how much detail it reads. */
 bool sql_check(const char *query, Detail *detail, Error *err);
 
+/* What a query that has no mistake needs derived. */
+Derivation sql_derivation(const char *query);
+
 /* One statement that only reads. */
 typedef struct {
     const char *text;
@@ -17,6 +20,8 @@ typedef struct {
     /* If set, it gives the text for each name such as ":pattern", or NULL. */
     const char *(*value_of)(const void *source, const char *name);
     const void *source;
+
+    const Derived *derived; /* What `sql_derivation` asks for, if the caller has it. */
 
     size_t most_rows; /* These two are 0 for no limit. */
     int64_t seconds;

@@ -76,18 +76,19 @@ static Str section_for(Inputs *inputs, const LoadOptions *options, unsigned deta
 
 bool load_together(Inputs *inputs, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
 {
-    for (unsigned held = options->detail; held <= DETAIL_ALL; held = (held + 1) | options->detail)
-        if (index_load(&inputs->index, section_for(inputs, options, held), section_profile, profile, &inputs->section,
-                       notices))
+    for (unsigned held = options->detail; held <= DETAIL_ALL; held = (held + 1) | options->detail) {
+        inputs->profile_name = section_for(inputs, options, held);
+        if (index_load(&inputs->index, inputs->profile_name, section_profile, profile, &inputs->section, notices))
             return true;
+    }
 
+    inputs->profile_name = section_for(inputs, options, options->detail);
     size_t first_notice = notices->list.count;
     Loading loading = {.options = options, .shared = profile};
     if (!for_each_found(inputs->path, &inputs->found, add_to_shared, &loading, notices, err))
         return false;
 
-    index_save(&inputs->index, section_for(inputs, options, options->detail), section_profile, profile, notices,
-               first_notice);
+    index_save(&inputs->index, inputs->profile_name, section_profile, profile, notices, first_notice);
     return true;
 }
 

@@ -29,7 +29,8 @@ typedef struct {
     const char *path;
     FoundCaptures found;
     Index index;
-    Section section; /* What was last taken from the index. */
+    Section section;  /* What was last taken from the index. */
+    Str profile_name; /* Of the section that `load_together` used. Each numbers rows and strings in its own way. */
 } Inputs;
 
 /* Reads none of them. Needs `inputs_close` either way. */

@@ -3,10 +3,11 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
-#include "app/cli/json_result.h"
 #include "app/remote/mirror.h"
 #include "capture/health_report.h"
+#include "codec/json_write.h"
 #include "export/export.h"
+#include "load/load.h"
 #include "table/terminal.h"
 
 static const Parameter parameters[] = {
@@ -23,6 +24,7 @@ typedef struct {
     Arena arena;
     Healths all, chosen;
     HealthReport report;
+    Str printed;
 } Check;
 
 static bool examine(Check *check, Error *err)
@@ -56,7 +58,9 @@ static void print_report(Check *check)
     if (is_given(check->invocation, "json")) {
         json_open(&out, '{');
         health_report_json(report, &check->arena, &out);
-        print_json_object(&out);
+        json_close(&out, '}');
+        json_finish(&out);
+        buffer_char(&out, '\n');
     }
 
     for (ReportLine line = 0; line < REPORT_LINES && !is_given(check->invocation, "json"); line++) {
@@ -67,6 +71,7 @@ static void print_report(Check *check)
             buffer_char(&out, '\n');
         }
     }
+    check->printed = (Str){arena_copy(&check->arena, buffer_view(&out)), out.len};
     console_print(&out);
     buffer_free(&out);
 }
@@ -119,13 +124,59 @@ static bool check_and_offer(Check *check, Error *err)
     return true;
 }
 
+static void list_answer(Section *section, void *subject)
+{
+    Check *check = subject;
+    section_value(section, &check->report.status, sizeof check->report.status);
+    section_value(section, &check->report.is_damaged, sizeof check->report.is_damaged);
+    section_text(section, &check->printed);
+}
+
+/* Chrome traces are read through, so the answer about them is kept in the index. */
+static bool check_traces(Check *check, const Index *index, Error *err)
+{
+    Notices *notices = &check->invocation->notices;
+    Buffer name = {0};
+    buffer_str(&name, invocation_key(check->invocation, &check->arena));
+    buffer_text(&name, console_style(STYLE_BOLD));
+
+    Section section;
+    bool ok = index_load(index, buffer_view(&name), list_answer, check, &section, notices);
+    if (ok)
+        console_print(&(Buffer){(char *)check->printed.at, check->printed.len, 0});
+    else if ((ok = check_and_offer(check, err)))
+        index_save(index, buffer_view(&name), list_answer, check, notices, notices->list.count);
+
+    section_close(&section);
+    buffer_free(&name);
+    return ok;
+}
+
+static bool check_path(Check *check, Error *err)
+{
+    Inputs inputs = {0};
+    bool ok = captures_find(&inputs.arena, value_of(check->invocation, "path").text, &inputs.found, err),
+         are_traces = ok;
+    PathList traces = {0};
+    FOR_EACH (capture, &inputs.found) {
+        are_traces &= capture->kind == CAPTURE_CHROME;
+        *VEC_ADD(&inputs.arena, &traces) = capture->path;
+    }
+
+    if (are_traces)
+        index_open(&inputs.index, &traces, false);
+    ok = ok && (are_traces ? check_traces(check, &inputs.index, err) : check_and_offer(check, err));
+    inputs_close(&inputs);
+    return ok;
+}
+
 static bool run(Invocation *invocation, Error *err)
 {
     if (is_given(invocation, "fix") && is_mirrored(value_of(invocation, "path").text))
         return error_set(err, STATUS_USAGE, "--fix does not write to a store; `anyprof export URL -o URL` does");
 
     Check check = {.invocation = invocation};
-    bool ok = check_and_offer(&check, err);
+    bool ok = check_path(&check, err);
     invocation->outcome = check.report.status == HEALTH_INVALID    ? STATUS_INVALID
                           : check.report.status == HEALTH_UNPARSED ? STATUS_CHECK
                           : check.report.is_damaged                ? STATUS_PARTIAL

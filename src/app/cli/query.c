@@ -83,6 +83,32 @@ static const char *parameter_text(const void *source, const char *name)
     return NULL;
 }
 
+static void list_derived(Section *section, void *subject)
+{
+    Derived *derived = subject;
+    SECTION_VEC(section, &derived->collectives);
+    SECTION_VEC(section, &derived->critical_path);
+    SECTION_VEC(section, &derived->stalls);
+}
+
+static bool ask_profile(Inputs *inputs, const Profile *profile, SqlQuery query, SqlSink *sink, void *context,
+                        Notices *notices, Error *err)
+{
+    Derivation wanted = sql_derivation(query.text);
+    Str name = str_of(arena_printf(&inputs->arena, "derived %d of %s", wanted, inputs->profile_name.at));
+    Derived derived = {0};
+    Section section = {0};
+    if (wanted && !index_load(&inputs->index, name, list_derived, &derived, &section, notices)) {
+        derived = derive(&inputs->arena, profile, wanted);
+        index_save(&inputs->index, name, list_derived, &derived, notices, notices->list.count);
+    }
+
+    query.derived = &derived;
+    bool ok = sql_run(profile, &query, sink, context, err);
+    section_close(&section);
+    return ok;
+}
+
 bool run_query(Invocation *invocation, SqlQuery query, bool is_raw, SqlSink *sink, void *context, Error *err)
 {
     const char *path = value_of(invocation, "path").text;
@@ -97,7 +123,7 @@ bool run_query(Invocation *invocation, SqlQuery query, bool is_raw, SqlSink *sin
     bool ok = sql_check(query.text, &options.detail, err) &&
               inputs_open(&inputs, path, is_given(invocation, "bypass_cache"), err) &&
               load_together(&inputs, &options, &profile, &invocation->notices, err) &&
-              sql_run(&profile, &query, sink, context, err);
+              ask_profile(&inputs, &profile, query, sink, context, &invocation->notices, err);
 
     profile_free(&profile);
     inputs_close(&inputs);

@@ -9,9 +9,12 @@ enum { USUAL_ROWS = 100 };
 #define MATCH_PARAMETER \
     {"match_mode", PARAMETER_CHOICE, "contains|exact|glob", .about = "How names match (default: contains, in any case)"}
 
+#define CONTAINS(column, text) \
+    column " LIKE '%' || replace(replace(replace(" text ", '!', '!!'), '%', '!%'), '_', '!_') || '%' ESCAPE '!'"
+
 #define MATCHES(column, pattern)                                                                                   \
     "(" pattern " IS NULL OR CASE :match_mode WHEN 'exact' THEN " column " = " pattern " WHEN 'glob' THEN " column \
-    " GLOB " pattern " ELSE instr(lower(" column "), lower(" pattern ")) END)"
+    " GLOB " pattern " ELSE " CONTAINS(column, pattern) " END)"
 
 #define TOTALS                                                                                             \
     "count(*) AS count, round(sum(dur_ps / 1e6), 3) AS total_us, round(avg(dur_ps) / 1e6, 3) AS mean_us, " \

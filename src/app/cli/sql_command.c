@@ -26,7 +26,7 @@ static bool print_schema(Invocation *invocation, Error *err)
     Arena arena = {0};
     Profile empty;
     profile_init(&empty);
-    Stores stores = stores_with_derived(&arena, &empty, DERIVED_NONE);
+    Stores stores = stores_with_derived(&arena, &empty, (Derived){0});
     VEC(Cell) cells = {0};
 
     FOR_EACH (store, &stores) {
