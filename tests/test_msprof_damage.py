@@ -134,6 +134,7 @@ def test_a_kill_leaves_no_half_written_output(tmp_path, number):
         "wraps",
         "samplers-910b",
         "samplers-310p",
+        "captured-level1",
     ],
 )
 def test_fuzzed_captures_give_whole_outputs_or_an_error(tmp_path, name):

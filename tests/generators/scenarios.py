@@ -8,6 +8,7 @@ import struct
 import sys
 from functools import partial
 
+from captured_graphs import captured
 from raw_capture import ACL, HCCL, METRIC_EVENTS, MODEL, NODE, NONE, RUNTIME, RawCapture
 from samplers import sampled
 
@@ -258,6 +259,8 @@ SCENARIOS = {
     "user-ranges-9.1": partial(user_ranges, "9.1.0"),
     "graph-910b": partial(graph, 5),
     "graph-910a": partial(graph, 1),
+    "captured-level0": partial(captured, 0),
+    "captured-level1": partial(captured, 1),
     "samplers-910b": partial(sampled, 5, devices=(0, 3)),
     "samplers-910b-format2": partial(sampled, 5, version="2.0", llc="write"),
     "samplers-910a": partial(sampled, 1),

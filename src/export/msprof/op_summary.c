@@ -198,7 +198,8 @@ static Cell *fill_task(const OpSummary *summary, const Entry *entry, Cell *cell)
     const Launch *launch = task_launch(capture, task);
     const Operator *op = launch_operator(capture, launch);
 
-    cell = fill_identity(summary, entry, launch->model, cell_int(launch->task), cell_int(launch->stream), cell);
+    cell = fill_identity(summary, entry, op->omits_model ? NONE : launch->model, cell_int(launch->task),
+                         cell_int(launch->stream), cell);
     *cell++ = cell_word(capture, op->name);
     *cell++ = cell_word(capture, op->type);
     *cell++ = cell_word(capture, op->state);

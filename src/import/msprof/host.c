@@ -9,6 +9,7 @@ void host_read(Msprof *capture, Notices *notices)
     calls_read(&host);
     notes_read(&host);
     tensors_describe(&host, NULL, 0);
+    captured_graphs_read(&host);
     launches_read(&host);
     graphs_read(&host);
     graph_memory_read(&host);

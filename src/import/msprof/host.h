@@ -7,6 +7,8 @@
 #include "import/msprof/msprof.h"
 #include "import/msprof/records.h"
 
+enum { TENSOR_SIZE = 44 };
+
 /* The levels whose calls can hold records. */
 typedef enum { TIER_ACL, TIER_MODEL, TIER_NODE, TIER_COMMUNICATION, TIER_COUNT } Tier;
 
@@ -53,6 +55,18 @@ typedef struct {
     };
 } Note;
 
+/* A stream of a captured graph, from when it was made. */
+typedef struct {
+    uint64_t ticks;
+    uint32_t model;
+    uint16_t device, stream, original_stream, batch;
+} CapturedStream;
+
+typedef struct {
+    Operator op;
+    uint32_t model;
+} CapturedOperator;
+
 typedef struct {
     Msprof *capture;
     const MsprofFolder *folder;
@@ -70,6 +84,10 @@ typedef struct {
     VEC(Transfer) described;
     VEC(CollectiveCall) collectives;
     Interner tensor_pieces, tensor_lists;
+
+    VEC(CapturedStream) captured_streams;
+    VEC(CapturedOperator) captured_operators;
+    Map captured_batches, captured_tasks; /* To their rows, from 1. */
 } Host;
 
 static inline uint32_t record_thread(const uint8_t *record)
@@ -119,6 +137,11 @@ static inline const Note *note_at(const Host *host, uint32_t number)
 
 /* tensors.c. `pieces` are the `tensor_bytes` of an operator's notes. Returns a row of `tensors`. */
 uint32_t tensors_describe(Host *host, const StrId *pieces, size_t count);
+
+/* captured_graphs.c. The last two give NONE and NULL for a task of no captured graph. */
+void captured_graphs_read(Host *host);
+uint32_t captured_model(const Host *host, uint16_t device, uint16_t stream, uint16_t batch, uint64_t ticks);
+const CapturedOperator *captured_operator(const Host *host, const Launch *launch);
 
 /* launches.c */
 void launches_read(Host *host);

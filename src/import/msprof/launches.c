@@ -143,7 +143,8 @@ static void launch_record(Launching *launching, const TaskRecord *record)
     launching->base = (Launch){
         .time_ns = clock_unix_ns(&host->capture->host_clock, stamp->ticks),
         .connection = launching->node + 1,
-        .model = model == NONE ? NONE : (uint32_t)host->calls.at[model].item,
+        .model = model == NONE ? captured_model(host, stamp->device, stamp->stream, stamp->batch, stamp->ticks)
+                               : (uint32_t)host->calls.at[model].item,
         .type = launching->class->name,
         .kernel_name = record->kernel_name,
         .transfer = NONE,

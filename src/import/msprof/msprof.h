@@ -68,6 +68,7 @@ typedef struct {
     uint32_t tensors;
     uint32_t blocks, mix_blocks;
     bool drives_collective_on_cpu, drives_collective_on_vector; /* Kernels that only carry a collective out. */
+    bool omits_model; /* Known only by its kernel's name, so that op_summary shows none. */
 } Operator;
 
 /* Its row number is the database's globalTaskId. A task that only the device saw gets a launch with no time. */

@@ -12,7 +12,7 @@
  * "h" is a u64 key of hash_dic. */
 #include "import/msprof/host.h"
 
-enum { TENSOR_SIZE = 44, MOST_TENSORS = 5, MOST_CONTEXTS = 55 };
+enum { MOST_TENSORS = 5, MOST_CONTEXTS = 55 };
 
 static void read_basic(Host *host, const uint8_t *record, bool aging, Note *note)
 {

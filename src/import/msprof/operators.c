@@ -39,9 +39,16 @@ void launch_plain_task(Launching *launching)
 {
     uint32_t core = launching->class->core, op = NONE;
     StrId name = launching->record->kernel_name;
+    const CapturedOperator *captured = core == NONE ? NULL : captured_operator(launching->host, &launching->base);
 
-    if (core != NONE && name != WORD_NA) {
+    if (captured) {
+        Operator named = operator_named(captured->op.name);
+        named.attributes = captured->op.attributes;
+        op = add_operator(launching, launching->capture->level_zero ? named : captured->op);
+        launching->base.model = launching->base.model == NONE ? captured->model : launching->base.model;
+    } else if (core != NONE && name != WORD_NA) {
         Operator kernel = operator_named(name);
+        kernel.omits_model = true;
         if (!launching->capture->level_zero) {
             kernel.type = name;
             kernel.core = core;

@@ -215,6 +215,23 @@ const uint8_t *records_next_slowly(Records *records)
     return NULL;
 }
 
+Str records_next_payload(Records *records, size_t size)
+{
+    if (!size || size > WINDOW_SIZE / 4)
+        return (Str){0};
+
+    size_t head_size = records->size;
+    uint16_t mark = records->mark;
+    records->size = size;
+    records->mark = records->mark_mask = 0;
+    const uint8_t *payload = records_next(records);
+
+    records->size = head_size;
+    records->mark = mark;
+    records->mark_mask = UINT16_MAX;
+    return (Str){(const char *)payload, payload ? size : 0};
+}
+
 size_t records_estimate(const MsprofFolder *folder, RawKind kind)
 {
     uint64_t bytes = 0;

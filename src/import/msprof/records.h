@@ -48,6 +48,9 @@ static inline const uint8_t *records_next(Records *records)
     return record;
 }
 
+/* The bytes that follow the last record, where that is only a head. Empty if they are not all there. */
+Str records_next_payload(Records *records, size_t size);
+
 /* Whether the record that came last is from a file that a storage limit may trim. */
 static inline bool records_aging(const Records *records)
 {

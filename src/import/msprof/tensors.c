@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "import/msprof/host.h"
 
-enum { TENSOR_SIZE = 44, MOST_DIMENSIONS = 8, ROLE_INPUT = 0, ROLE_OUTPUT = 1 };
+enum { MOST_DIMENSIONS = 8, ROLE_INPUT = 0, ROLE_OUTPUT = 1 };
 
 static void add_code(Buffer *out, const Code *codes, uint32_t value)
 {
