@@ -89,11 +89,12 @@ def test_old_records_equal_their_own_release(tmp_path, name):
     assert slices(ours["trace_view.json"]) == slices(theirs["trace_view.json"])
 
 
-def test_analyze_equals_msprof(tmp_path):
-    capture = ANALYSES["analyze"]().write(tmp_path / "c")
+@pytest.mark.parametrize("scenario", ANALYSES)
+def test_analyze_equals_msprof(tmp_path, scenario):
+    capture = ANALYSES[scenario]().write(tmp_path / "c")
     anyprof("msprof", "--analyze=on", f"--output={capture}")
 
-    ours, theirs = capture / "analyze", REFERENCES / "analyze" / "analyze"
+    ours, theirs = capture / "analyze", REFERENCES / scenario / "analyze"
     for name in ("communication.json", "communication_matrix.json"):
         compare_json(ours / name, theirs / f"{name}.gz")
     compare_analysis_databases(ours / "communication_analyzer.db", theirs / "communication_analyzer.db.gz")

@@ -135,6 +135,7 @@ def test_a_kill_leaves_no_half_written_output(tmp_path, number):
         "samplers-910b",
         "samplers-310p",
         "captured-level1",
+        "mc2",
     ],
 )
 def test_fuzzed_captures_give_whole_outputs_or_an_error(tmp_path, name):

@@ -78,7 +78,16 @@ def test_a_real_capture_and_msprofs_results(corpus, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["collectives-level1", "user-ranges-9.1", "graph-910b", "wraps", "chip5-ArithmeticUtilization"]
+    "name",
+    [
+        "collectives-level1",
+        "user-ranges-9.1",
+        "graph-910b",
+        "captured-level1",
+        "mc2",
+        "wraps",
+        "chip5-ArithmeticUtilization",
+    ],
 )
 def test_a_scenario_and_its_export(tmp_path, name):
     raw = SCENARIOS[name]().write(tmp_path / "c")

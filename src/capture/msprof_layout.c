@@ -26,6 +26,7 @@ const RawFormat raw_formats[RAW_KIND_COUNT] = {
     [RAW_CAPTURED_STREAMS] = {"compact.capture_stream_info", 64, 0, HOST_RECORD_MARK},
     [RAW_CAPTURED_OPERATORS] = {"additional.capture_op_info", 256, 0, HOST_RECORD_MARK},
     [RAW_LONG_CAPTURED_OPERATORS] = {"variable.capture_op_info", 24, 0, HOST_RECORD_MARK},
+    [RAW_SERVED_GROUPS] = {"additional.mc2_comm_info", 256, 0, HOST_RECORD_MARK},
     [RAW_USER_RANGES] = {"additional.msproftx", 256, 0, HOST_RECORD_MARK},
     [RAW_GRAPH_MEMORY] = {"additional.task_memory_info", 256, 0, HOST_RECORD_MARK},
     [RAW_STATIC_MEMORY] = {"additional.static_op_mem", 256, 0, HOST_RECORD_MARK},

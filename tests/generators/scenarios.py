@@ -9,6 +9,7 @@ import sys
 from functools import partial
 
 from captured_graphs import captured
+from cpu_collectives import served
 from raw_capture import ACL, HCCL, METRIC_EVENTS, MODEL, NODE, NONE, RUNTIME, RawCapture
 from samplers import sampled
 
@@ -261,6 +262,9 @@ SCENARIOS = {
     "graph-910a": partial(graph, 1),
     "captured-level0": partial(captured, 0),
     "captured-level1": partial(captured, 1),
+    "mc2": served,
+    "mc2-undescribed": partial(served, described=False),
+    "mc2-level0": partial(served, 0),
     "samplers-910b": partial(sampled, 5, devices=(0, 3)),
     "samplers-910b-format2": partial(sampled, 5, version="2.0", llc="write"),
     "samplers-910a": partial(sampled, 1),
@@ -285,7 +289,7 @@ METRIC_SETS = {
 SCENARIOS |= {
     f"chip{chip}-{name}": partial(metric_set, chip, name) for chip, names in METRIC_SETS.items() for name in names
 }
-ANALYSES = {"analyze": partial(collectives, 1, devices=(0,))}
+ANALYSES = {"analyze": partial(collectives, 1, devices=(0,)), "analyze-mc2": served}
 
 if __name__ == "__main__":
     (SCENARIOS | ANALYSES)[sys.argv[1]]().write(sys.argv[2])

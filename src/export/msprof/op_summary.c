@@ -42,8 +42,9 @@ static void list_entries(OpSummary *summary, Arena *arena)
         return;
 
     FOR_EACH (run, &capture->collectives)
-        *VEC_ADD(arena, &summary->entries) =
-            (Entry){run->start_ns, run->end_ns, (uint32_t)(run - capture->collectives.at), run->device, true};
+        if (!run->is_fused)
+            *VEC_ADD(arena, &summary->entries) =
+                (Entry){run->start_ns, run->end_ns, (uint32_t)(run - capture->collectives.at), run->device, true};
     VEC_SORT_BY(&summary->entries, start_ns);
     VEC_SORT_BY(&summary->entries, device);
 }

@@ -125,7 +125,7 @@ Table communication_statistic_table(const MsprofView *view, Arena *arena)
     FOR_EACH (device, &capture->devices) {
         Tallies tallies = {0};
         FOR_EACH (run, &capture->collectives)
-            if (run->device == device->number)
+            if (run->device == device->number && !run->is_fused)
                 tally_add(tally_of(&tallies, arena, key_of_pair(capture->collective_calls.at[run->call].type, 0)),
                           run->duration_ns);
 

@@ -80,7 +80,7 @@ static void write_collective(const void *source, size_t row, Buffer *out)
     json_int(json_key(out, "model id"), call->model);
     write_code(json_key(out, "data_type"), hccl_data_type_names, call->data_type);
     json_string(json_key(out, "alg_type"), msprof_text(capture, call->algorithm));
-    json_uint(json_key(out, "count"), call->count);
+    json_uint(json_key(out, "count"), call->count == UINT64_MAX ? NONE : call->count);
     json_string(json_key(out, "relay"), str_of(call->relay == 1 ? "yes" : "no"));
     json_string(json_key(out, "retry"), str_of(call->retry == 1 ? "yes" : "no"));
     timeline_end_work(groups->timeline, capture->tasks.count + row, lane, run->start_ns, out);

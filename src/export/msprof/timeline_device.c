@@ -39,6 +39,19 @@ static void write_task(const void *source, size_t row, Buffer *out)
         timeline_launch_flow(out, lane, FLOW_END, launch->connection, task->start_ns);
 }
 
+static void write_phase(const void *source, size_t row, Buffer *out)
+{
+    const Msprof *capture = source;
+    const TurnPhase *phase = &capture->turn_phases.at[row];
+
+    trace_slice(out, device_lane(capture, LAYER_HARDWARE, phase->device, phase->stream),
+                msprof_text(capture, phase->name), phase->start_ns, phase->end_ns - phase->start_ns);
+    trace_args(out);
+    json_int(json_key(out, "Physic Stream Id"), phase->stream);
+    json_int(json_key(out, "Task Id"), phase->task);
+    trace_end_args(out);
+}
+
 void timeline_add_tasks(Timeline *timeline)
 {
     const Msprof *capture = timeline->capture;
@@ -52,6 +65,11 @@ void timeline_add_tasks(Timeline *timeline)
         previous = launch;
     }
     trace_add_section(timeline->trace, write_task, timeline, capture->tasks.count);
+
+    FOR_EACH (phase, &capture->turn_phases)
+        timeline_name_thread(timeline, device_lane(capture, LAYER_HARDWARE, phase->device, phase->stream), "Stream %d",
+                             phase->stream);
+    trace_add_section(timeline->trace, write_phase, capture, capture->turn_phases.count);
 }
 
 static void write_frequency(const void *source, size_t row, Buffer *out)

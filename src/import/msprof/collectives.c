@@ -98,25 +98,30 @@ static const int32_t *number_calls(Builder *builder)
     return numbers;
 }
 
+StrId collective_name(Msprof *capture, StrId call_name, StrId group_hash, int32_t number, uint32_t replay)
+{
+    Buffer name = {0};
+    Str hash = msprof_text(capture, group_hash);
+    buffer_str(&name, msprof_text(capture, call_name));
+    buffer_char(&name, '_');
+    buffer_str(&name, str_skip(hash, hash.len - MIN(hash.len, 3)));
+    buffer_char(&name, '_');
+    buffer_int(&name, number);
+    buffer_char(&name, '_');
+    buffer_uint(&name, replay);
+
+    StrId id = intern(&capture->strings, buffer_view(&name));
+    buffer_free(&name);
+    return id;
+}
+
 static void name_runs(Builder *builder)
 {
     Msprof *capture = builder->capture;
     const int32_t *numbers = number_calls(builder);
-    Buffer name = {0};
-
-    FOR_EACH (run, &builder->runs) {
-        name.len = 0;
-        buffer_str(&name, msprof_text(capture, capture->collective_calls.at[run->collective.call].name));
-        buffer_char(&name, '_');
-        Str hash = msprof_text(capture, run->group_hash);
-        buffer_str(&name, str_skip(hash, hash.len - MIN(hash.len, 3)));
-        buffer_char(&name, '_');
-        buffer_int(&name, numbers[run->collective.call]);
-        buffer_char(&name, '_');
-        buffer_uint(&name, run->replay);
-        run->collective.name = intern(&capture->strings, buffer_view(&name));
-    }
-    buffer_free(&name);
+    FOR_EACH (run, &builder->runs)
+        run->collective.name = collective_name(capture, capture->collective_calls.at[run->collective.call].name,
+                                               run->group_hash, numbers[run->collective.call], run->replay);
 }
 
 /* An RDMA task only queues its payload. Consecutive ones share the time until the transfer is complete.

@@ -99,6 +99,12 @@ static inline uint32_t run_at(const DeviceLog *log, uint32_t id, uint64_t ticks)
     return low < runs.count && log->runs.at[runs.at[low]].stamp.ticks <= ticks ? runs.at[low] : NONE;
 }
 
+/* Whether the run becomes one of the capture's tasks. */
+static inline bool run_is_published(const DeviceLog *log, size_t run)
+{
+    return !log->runs.at[run].dropped && log->tasks[run].end_ns >= log->device->start_ns;
+}
+
 /* From the device's own uptime. */
 static inline int64_t device_unix_ns(const AscendDevice *device, int64_t uptime_ns)
 {
@@ -111,6 +117,9 @@ int64_t sampled_unix_ns(const AscendDevice *device, uint64_t us);
 
 /* The stream and the task that the first eight bytes of a STARS record hold. */
 void stars_ids(const uint8_t *record, bool expanded, unsigned sqe_type, uint16_t *stream, uint16_t *task);
+
+/* collectives.c. Such as "hcom_allReduce__123_0_1". */
+StrId collective_name(Msprof *capture, StrId call_name, StrId group_hash, int32_t number, uint32_t replay);
 
 /* runs.c. It touches nothing but the log, so devices and the host can be read at once. */
 void runs_read(DeviceLog *log);
@@ -126,7 +135,6 @@ void join_launches(Msprof *capture, DeviceLog *log);
 void power_read(Msprof *capture, DeviceLog *log);
 void memory_use_read(Msprof *capture, const DeviceLog *log);
 void l2_cache_read(Msprof *capture, const DeviceLog *log);
-void ai_cpu_read(Msprof *capture, DeviceLog *log);
 void counters_read(Msprof *capture, DeviceLog *log);
 void join_publish(Msprof *capture, DeviceLog *log);
 void collectives_build(Msprof *capture, const DeviceLog *log);

@@ -15,7 +15,7 @@ static bool parse_key(Str text, RawKind kind, uint64_t *key)
 }
 
 /* Ids are stored plus one, because the text may be empty. */
-static void read_dictionary(Host *host, RawKind kind, Map *map)
+static void read_dictionary(Host *host, RawKind kind, Map *map, Arena *arena)
 {
     Arena scratch = {0};
     for (Str rest = records_read_text(&scratch, host->folder, kind, host->notices); rest.len;) {
@@ -24,15 +24,15 @@ static void read_dictionary(Host *host, RawKind kind, Map *map)
 
         uint64_t key;
         if (str_find(text, ":") && parse_key(str_split(&text, ':'), kind, &key))
-            *map_at(map, &host->scratch, key) = intern_untrusted(&host->capture->strings, text) + 1;
+            *map_at(map, arena, key) = intern_untrusted(&host->capture->strings, text) + 1;
     }
     arena_free(&scratch);
 }
 
 void dictionaries_read(Host *host)
 {
-    read_dictionary(host, RAW_HASH_DICTIONARY, &host->hashes);
-    read_dictionary(host, RAW_TYPE_DICTIONARY, &host->types);
+    read_dictionary(host, RAW_HASH_DICTIONARY, &host->capture->hashes, &host->capture->arena);
+    read_dictionary(host, RAW_TYPE_DICTIONARY, &host->types, &host->scratch);
 }
 
 static StrId look_up(Host *host, Map *map, uint64_t key, uint64_t number)
@@ -45,13 +45,13 @@ static StrId look_up(Host *host, Map *map, uint64_t key, uint64_t number)
 
 StrId host_hashed_text(Host *host, uint64_t hash)
 {
-    uint32_t entry = map_get(&host->hashes, hash);
+    uint32_t entry = map_get(&host->capture->hashes, hash);
     return entry ? entry - 1 : look_up(host, &host->unlisted_hashes, hash, hash);
 }
 
 bool host_knows_hash(const Host *host, uint64_t hash)
 {
-    return map_get(&host->hashes, hash) != 0;
+    return map_get(&host->capture->hashes, hash) != 0;
 }
 
 StrId host_type_name(Host *host, uint16_t level, uint32_t type)

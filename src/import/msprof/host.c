@@ -11,6 +11,7 @@ void host_read(Msprof *capture, Notices *notices)
     tensors_describe(&host, NULL, 0);
     captured_graphs_read(&host);
     launches_read(&host);
+    served_groups_read(&host);
     graphs_read(&host);
     graph_memory_read(&host);
     calls_publish(&host);

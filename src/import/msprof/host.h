@@ -73,7 +73,7 @@ typedef struct {
     Notices *notices;
     Arena scratch;
 
-    Map hashes, types, group_hashes; /* To string ids. */
+    Map types, group_hashes; /* To string ids. */
     Map unlisted_hashes;
     VEC(RawCall) calls;
     Map thread_numbers;
@@ -145,6 +145,9 @@ const CapturedOperator *captured_operator(const Host *host, const Launch *launch
 
 /* launches.c */
 void launches_read(Host *host);
+
+/* served_groups.c */
+void served_groups_read(Host *host);
 
 /* graphs.c */
 void graphs_read(Host *host);

@@ -165,7 +165,7 @@ void join_publish(Msprof *capture, DeviceLog *log)
 
     for (size_t i = 0; i < log->runs.count; i++) {
         const Task *task = &log->tasks[i];
-        if (log->runs.at[i].dropped || task->end_ns < device->start_ns)
+        if (!run_is_published(log, i))
             continue;
 
         *VEC_ADD(&capture->arena, &capture->tasks) = *task;

@@ -2,7 +2,7 @@
 #include "base/pool.h"
 #include "base/progress.h"
 #include "base/sort.h"
-#include "import/msprof/device.h"
+#include "import/msprof/cpu_collectives.h"
 #include "import/msprof/host.h"
 
 typedef struct {
@@ -110,10 +110,11 @@ static void join_device(Msprof *capture, DeviceLog *log, const MsprofOptions *op
     power_read(capture, log);
     memory_use_read(capture, log);
     l2_cache_read(capture, log);
-    ai_cpu_read(capture, log);
+    ServerLog server = ai_cpu_read(capture, log);
     read_or_skip_counters(capture, log, options);
     join_publish(capture, log);
     collectives_build(capture, log);
+    cpu_collectives_build(capture, log, &server);
     steps_build(capture, log);
     device_marks_build(capture, log);
 }

@@ -143,6 +143,7 @@ typedef struct {
     StrId name, group;
     uint32_t rank_count;
     uint16_t device;
+    bool is_fused; /* With a matrix product (MC2). Its kernels stand for it in the summaries. */
 } Collective;
 
 typedef struct {
@@ -252,6 +253,23 @@ typedef struct {
     uint16_t device, stream, task;
 } CpuKernel;
 
+/* A group whose collectives the AI CPU carries out. */
+typedef struct {
+    StrId name, hash;
+} ServedGroup;
+
+/* One of the groups that use a worker stream. Links are counted from 1. */
+typedef struct {
+    uint32_t group, next;
+} WorkerLink;
+
+/* A part of one turn of a fused collective, on the AI CPU or on the cube cores. */
+typedef struct {
+    int64_t start_ns, end_ns;
+    StrId name;
+    uint16_t device, stream, task;
+} TurnPhase;
+
 typedef VEC(Reading) Readings;
 typedef VEC(StepSpan) StepSpans;
 
@@ -285,14 +303,20 @@ typedef struct {
     VEC(Copy) copies;
     VEC(CollectiveCall) collective_calls;
     VEC(Transfer) transfers;
-    VEC(Collective) collectives; /* By device, then the start of their first task. */
+    VEC(Collective) collectives; /* By device, then the start of their first task; a device's fused ones last. */
     VEC(CollectiveTask) collective_tasks;
     uint32_t collective_count; /* With those that have no row: the next id. */
+    VEC(ServedGroup) served_groups;
+    VEC(WorkerLink) worker_links;
+    Map server_streams, worker_streams; /* To a served group and to a first link, from 1. */
+    Map outer_call_names;               /* From a serving kernel's connection to its collective's name. */
+    VEC(TurnPhase) turn_phases;
     VEC(Iteration) iterations; /* By device, then end. */
     StepSpans reduces, fetches;
     VEC(UserRange) user_ranges;
     VEC(DeviceMark) device_marks;
     VEC(Fusion) fusions;
+    Map hashes; /* To string ids, plus one. */
     Map model_names;
     Readings readings[READING_KINDS];
     VEC(MemorySample) memory;
@@ -445,6 +469,9 @@ void operator_set_blocks(Operator *op, uint32_t blocks_and_ratio);
 bool task_type_spans_busy_time(Str type);
 bool call_name_is_event(Str name);
 void operator_note_name(Operator *op, Str name);
+
+/* What is known of a collective's task that nothing describes. */
+extern const Transfer undescribed_transfer;
 
 /* How many tasks after a run of RDMA payloads complete it: notifications, and a barrier unless point to point. */
 size_t rdma_closing_tasks(Str collective_name);

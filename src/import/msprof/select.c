@@ -127,6 +127,9 @@ static void select_host(Msprof *part, const Selection *selection, Arena *arena)
     VEC_KEEP_IF(&part->cpu_kernels, kernel,
                 on_device(part, selection, kernel->device, kernel->start_ns, kernel->start_ns));
 
+    VEC_DETACH(arena, &part->turn_phases);
+    VEC_KEEP_IF(&part->turn_phases, phase, on_device(part, selection, phase->device, phase->start_ns, phase->end_ns));
+
     VEC_DETACH(arena, &part->fusions);
     VEC_KEEP_IF(&part->fusions, fusion, in_model(selection, fusion->model));
 }

@@ -143,8 +143,10 @@ static void read_descriptions(Loader *loader)
                                   "outputDataTypes, outputShapes FROM COMPUTE_TASK_INFO")
         add_operator(loader);
     FOR_EACH_ROW (loader->reader, "SELECT globalTaskId, name, opType, taskType, NULL, NULL, NULL, NULL "
-                                  "FROM COMMUNICATION_SCHEDULE_TASK_INFO")
+                                  "FROM COMMUNICATION_SCHEDULE_TASK_INFO") {
         add_operator(loader);
+        VEC_LAST(&capture->operators)->drives_collective_on_cpu = true;
+    }
 
     *VEC_ADD(&capture->arena, &capture->transfers) = (Transfer){0}; /* Only being one matters. */
     FOR_EACH_ROW (loader->reader, "SELECT globalTaskId FROM COMMUNICATION_TASK_INFO")

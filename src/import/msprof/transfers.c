@@ -4,7 +4,7 @@
 
 enum { LAST_CONTEXT = UINT16_MAX };
 
-static const Transfer undescribed = {
+const Transfer undescribed_transfer = {
     .bytes = UINT64_MAX,
     .notify_id = UINT64_MAX,
     .estimated_us = -1,
@@ -61,7 +61,7 @@ static uint32_t add_transfer(Launching *launching, uint32_t description)
     Msprof *capture = launching->capture;
     const RawCall *call = &host->calls.at[launching->communication];
 
-    Transfer transfer = description == NONE ? undescribed : host->described.at[description];
+    Transfer transfer = description == NONE ? undescribed_transfer : host->described.at[description];
     transfer.call = collective_in_hand(launching);
     transfer.is_master = str_is(msprof_text(capture, host_type_name(host, call->level, call->type)), "master");
     if (transfer.group == WORD_NA) {
