@@ -7,6 +7,7 @@
 #include "analysis/device_time.h"
 
 #include "base/sort.h"
+#include "base/text.h"
 
 #define BACK_TO_BACK_PS INT64_C(10000000)
 #define HANDOVER_PS INT64_C(50000000) /* From one stream to another. */
@@ -42,6 +43,13 @@ static const Slice *launch_of(const Walk *walk, const Op *op)
     return op->launch == NO_ROW ? NULL : &walk->time->profile->slices.at[op->launch];
 }
 
+/* Where the host's processors are the device, the input pipeline's operators are among the device's. */
+static bool prepares_input(const Profile *profile, size_t track)
+{
+    return track < profile->tracks.count &&
+           str_starts_with(profile_text(profile, profile->tracks.at[track].name), "tf_data");
+}
+
 static void prepare(Walk *walk, Arena *scratch)
 {
     const Profile *profile = walk->time->profile;
@@ -64,7 +72,8 @@ static void prepare(Walk *walk, Arena *scratch)
     /* Without launches, nothing tells that work was not waited for. */
     walk->is_main = ARENA_ARRAY(scratch, bool, profile->tracks.count + 1);
     for (size_t track = 0; track <= profile->tracks.count; track++)
-        walk->is_main[track] = !walk->launches.count || (double)counts[track] >= (double)most * MAIN_SHARE;
+        walk->is_main[track] = !prepares_input(profile, track) &&
+                               (!walk->launches.count || (double)counts[track] >= (double)most * MAIN_SHARE);
 }
 
 static bool is_followed(const Walk *walk, const Op *op)
@@ -114,7 +123,8 @@ static size_t find_predecessor(const Walk *walk, size_t position)
             return side && op->start_ps - other->end_ps > BACK_TO_BACK_PS ? side : at;
 
         const Slice *launch = launch_of(walk, op);
-        bool hands_over = op->start_ps - other->end_ps <= HANDOVER_PS && (!launch || launch->start_ps < other->end_ps);
+        bool hands_over = op->start_ps - other->end_ps <= HANDOVER_PS &&
+                          (launch ? launch->start_ps < other->end_ps : walk->time->has_launches);
         side = !side && (hands_over || is_awaited(walk, other)) ? at : side;
     }
     return side ? side : end > MOST_SKIPPED ? end : 0;

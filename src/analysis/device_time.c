@@ -37,6 +37,7 @@ static void split_time(Arena *arena, DeviceTime *time)
                         : op->kind == KIND_TRANSFER ? TIME_TRANSFER
                                                     : TIME_COMMUNICATION;
         *VEC_ADD(arena, &time->split.parts[part]) = (Interval){op->start_ps, op->end_ps};
+        time->has_launches |= op->launch != NO_ROW;
     }
     time->split.span = INTERVAL_NONE;
     time_split_finish(&time->split, arena);
@@ -57,14 +58,18 @@ void device_times(const Profile *profile, DeviceTimeVisitor *visit, void *contex
         device_of[i] = profile->steps.at[i].device;
     Buckets steps = buckets_build(&shared, device_of, profile->steps.count, profile->devices.count);
 
+    bool *has_steps = ARENA_ARRAY(&shared, bool, profile->captures.count);
+    FOR_EACH (step, &profile->steps)
+        has_steps[profile->devices.at[step->device].capture] = true;
+
     for (uint32_t device = 0; device < profile->devices.count; device++) {
         Arena arena = {0};
         DeviceTime time = {profile, &hosts[profile->devices.at[device].capture], device,
                            .ops = bucket_of(&ops, device)};
         order_by_start(profile, time.ops);
         split_time(&arena, &time);
-        find_windows(&arena, &time, bucket_of(&steps, device));
-        if (time.ops.count) {
+        find_windows(&arena, &time, bucket_of(&steps, device), has_steps[profile->devices.at[device].capture]);
+        if (time.ops.count && time.windows.count) {
             PathGaps gaps = find_critical_path(&arena, &time);
             explain_gaps(&arena, &time, &gaps);
         }

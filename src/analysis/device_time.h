@@ -4,7 +4,7 @@
 #include "base/buckets.h"
 #include "model/intervals.h"
 
-/* A step with the time until the next one. A device without steps has one window, over all its work. */
+/* A step with the time until the next one. In a capture without steps, a device has one window, over all its work. */
 typedef struct {
     int64_t start_ps, end_ps;
     int64_t number; /* Or NO_VALUE. */
@@ -37,6 +37,7 @@ typedef struct {
     const HostActivity *host;
     uint32_t device;
     Bucket ops; /* By start, without those that do no work. */
+    bool has_launches;
     TimeSplit split;
     VEC(StepSpan) windows; /* In order, without overlap. */
 
@@ -56,7 +57,7 @@ size_t window_after(const DeviceTime *time, int64_t time_ps);
 /* ---- The stages ---- */
 
 /* step_spans.c */
-void find_windows(Arena *arena, DeviceTime *time, Bucket steps);
+void find_windows(Arena *arena, DeviceTime *time, Bucket steps, bool others_have_steps);
 
 /* Between two operators of the path. */
 typedef struct {

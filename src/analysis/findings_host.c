@@ -26,9 +26,9 @@ static const struct {
     [KIND_COMPILATION] = {"compilation", PROBLEM_RECOMPILATION, 0.02,
                           "Find what changes between calls, usually a shape or a Python constant: pad or bucket it, or "
                           "mark it as dynamic."},
-    [KIND_LAUNCHING] = {"launching", PROBLEM_LAUNCH_BOUND, 0.15,
-                        "Launch less: capture the step as a graph, compile it to fuse operators, or give each operator "
-                        "a larger batch."},
+    [KIND_LAUNCHING] =
+        {"launching", PROBLEM_LAUNCH_BOUND, 0.15,
+         "Launch less: capture the step as a graph, compile it to fuse operators, or use a larger batch."},
     [KIND_COPYING] = {"copying", PROBLEM_DATA_MOVEMENT, 0.05,
                       "Copy from pinned memory without blocking, and send the next batch while this one computes."},
     [KIND_ALLOCATING] = {"allocating memory", PROBLEM_MEMORY_PRESSURE, 0.05,
@@ -85,7 +85,7 @@ static const char *say_how_often(Finder *finder, const DeviceSummary *device, co
     if (is_warm_up(stall, device->period_count))
         return " Nearly all of it is in the first step.";
     if (stall->periods == device->period_count)
-        return SAY(finder, " It does so in all %" PRIu32 " steps.", stall->periods);
+        return " It does so in every step.";
     return SAY(finder, " It does so in %" PRIu32 " of %" PRIu32 " steps, for up to %s.", stall->periods,
                device->period_count, say_time(finder, (double)(stall->longest.end - stall->longest.start)));
 }
@@ -95,14 +95,12 @@ static const char *say_evidence(Finder *finder, const DeviceSummary *device, con
     const char *cost = SAY(finder, "%s%s", say_time(finder, per_period(device, stall->total_ps)), finder->per);
     const char *often = say_how_often(finder, device, stall);
     const char *detail = stall->detail ? SAY(finder, " (%s)", say_text(finder, stall->detail)) : "";
-    double ops = (double)MAX(device->period_ops, 1),
-           busy = device->in_periods.total - device->in_periods.parts[TIME_IDLE];
+    double ops = (double)MAX(device->period_ops, 1), busy = device->in_periods.parts[TIME_COMPUTE];
 
     switch (stall->cause) {
     case KIND_LAUNCHING:
-        return SAY(finder, "The device waits %s for launches. Its %.0f operators%s run %s each, with gaps of %s.", cost,
-                   per_period(device, ops), finder->per, say_time(finder, busy / ops),
-                   say_time(finder, stall->total_ps / ops));
+        return SAY(finder, "The device waits %s for launches: its %.0f operators run %s each, with gaps of %s.", cost,
+                   per_period(device, ops), say_time(finder, busy / ops), say_time(finder, stall->total_ps / ops));
     case KIND_SYNC:
         return SAY(finder,
                    "%s%s blocks the host until the queue is empty, and the device then waits %s for new work.%s",
@@ -111,8 +109,8 @@ static const char *say_evidence(Finder *finder, const DeviceSummary *device, con
         if (!device->has_host)
             return SAY(finder, "The device idles %s in long gaps, and the profile has no host activity to say why.%s",
                        cost, often);
-        return SAY(finder, "The device waits %s while the host is in code that no range or operator covers.%s", cost,
-                   often);
+        return SAY(finder, "The device waits %s while the host is in code that no range or operator covers%s.%s", cost,
+                   stall->detail ? SAY(finder, ", just before %s", say_text(finder, stall->detail)) : "", often);
     case KIND_GC:
         return SAY(finder, "The device waits %s while Python collects garbage%s.%s", cost, detail, often);
     default:

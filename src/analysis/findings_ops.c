@@ -38,7 +38,7 @@ static double savable_share(const Finder *finder, const Series *series)
         return 0.9;
     if (!isnan(roofline))
         return MAX(1 - roofline / GOOD_ROOFLINE, 0) * (is_dense(series) ? 0.5 : 1);
-    return is_dense(series) ? 0.2 : series_occupancy(series) < LOW_OCCUPANCY ? 0.75 : 0.5;
+    return is_dense(series) ? 0.25 : series_occupancy(series) < LOW_OCCUPANCY ? 0.75 : 0.5;
 }
 
 static const char *say_place(Finder *finder, const OpOverview *op)
@@ -95,16 +95,16 @@ static void consider_hot_op(Finder *finder, const OpOverview *op)
         cost_ps <= finder->period_ps * (runs_on_a_cpu_core(finder, series) ? HOT_SHARE / 3 : HOT_SHARE))
         return;
 
+    double runs = ceil(per_mean_period(finder, (double)series->count));
     const char *name = say_sql_text(finder, summary_text(finder->summary, series->name));
-    finder_add(
-        finder,
-        (Problem){PROBLEM_HOT_OP, say_text(finder, series->name), op_category_name(series->category), cost_ps,
-                  .evidence = SAY(finder, "Its %.0f runs%s%s hold the critical path for %s.%s",
-                                  per_mean_period(finder, (double)series->count), finder->per, say_place(finder, op),
-                                  say_time(finder, critical_ps), say_efficiency(finder, series)),
-                  .advice = advice_for_op(finder, series),
-                  .sql = say_path_query(finder, SAY(finder, "coalesce(o.type, o.name) = %s", name)),
-                  .device = &finder->summary->devices.at[series->device], .window = series->longest});
+    finder_add(finder,
+               (Problem){PROBLEM_HOT_OP, say_text(finder, series->name), op_category_name(series->category), cost_ps,
+                         .evidence = SAY(finder, "It holds the critical path for %s%s, in %.0f run%s%s.%s",
+                                         say_time(finder, critical_ps), finder->per, runs, runs == 1 ? "" : "s",
+                                         say_place(finder, op), say_efficiency(finder, series)),
+                         .advice = advice_for_op(finder, series),
+                         .sql = say_path_query(finder, SAY(finder, "coalesce(o.type, o.name) = %s", name)),
+                         .device = &finder->summary->devices.at[series->device], .window = series->longest});
 }
 
 static const char *advice_for_movement(Str name, OpCategory category)

@@ -116,6 +116,15 @@ static double more_of(const Job *job, const DeviceSummary *device, TimePart part
     return part_of(device, part) - part_of(job->usual, part);
 }
 
+/* A slow rank spends elsewhere the time that it does not wait. Otherwise its capture merely began later. */
+static double confirmed_lead(const Job *job, const DeviceSummary *device)
+{
+    double lead_ps = lead_of(job, device);
+    double more_ps =
+        more_of(job, device, TIME_COMPUTE) + more_of(job, device, TIME_TRANSFER) + more_of(job, device, TIME_IDLE);
+    return more_ps > lead_ps / 2 ? lead_ps : 0;
+}
+
 static bool has_other_work(const Job *job, const DeviceSummary *device)
 {
     double own = per_period(device, (double)device->period_ops),
@@ -169,7 +178,7 @@ static void judge_members(Job *job)
     for (size_t i = 0; i < job->members.count; i++) {
         const DeviceSummary *device = member_at(job, i);
         Lag *lag = &job->lags[job->members.at[i].item];
-        double lead_ps = lead_of(job, device), link_ps = link_cost(job, device, lag);
+        double lead_ps = confirmed_lead(job, device), link_ps = link_cost(job, device, lag);
         lag->cost_ps = MAX(lead_ps, link_ps);
         if (lag->cost_ps > job->finder->period_ps * SLOW_SHARE)
             lag->cause = lead_ps >= link_ps ? cause_of_lead(job, device) : LAG_LINK;

@@ -191,12 +191,13 @@ static void enter_operator(const Walk *walk, size_t position, Frame *frame)
     StrId name = slice_at(walk, position)->name, caller = caller_of(frame);
     int64_t length_ps = frame->end_ps - frame->start_ps;
     if (frame->operator_name) {
-        frame->doing.detail = length_ps >= NOTABLE_PS && frame->doing.cause == KIND_LAUNCHING ? name : frame->doing.detail;
+        frame->doing.detail =
+            length_ps >= NOTABLE_PS && frame->doing.cause == KIND_LAUNCHING ? name : frame->doing.detail;
         return;
     }
 
     frame->operator_name = name;
-    if (launches_within(walk, position))
+    if (walk->reader->roles[walk->order[position].item] == ROLE_DISPATCH || launches_within(walk, position))
         frame->doing = (Doing){KIND_LAUNCHING, name, caller, false};
     else
         frame->doing = (Doing){KIND_HOST_CODE, caller ? caller : name, caller ? name : 0, length_ps < BRIEF_PS};
@@ -206,7 +207,8 @@ static void enter_operator(const Walk *walk, size_t position, Frame *frame)
 static void enter_activity(Frame *frame, Kind cause, StrId name)
 {
     bool fills_range = frame->range && frame->end_ps - frame->start_ps > frame->range_ps / 2;
-    frame->doing = fills_range ? (Doing){cause, frame->range, name, false} : (Doing){cause, name, caller_of(frame), false};
+    frame->doing =
+        fills_range ? (Doing){cause, frame->range, name, false} : (Doing){cause, name, caller_of(frame), false};
 }
 
 static void enter_call(Frame *frame, Kind cause, StrId name)
@@ -220,7 +222,8 @@ static void enter(const Walk *walk, size_t position, Frame *frame)
 {
     StrId name = slice_at(walk, position)->name, outer = frame->doing.cause;
     HostRole role = walk->reader->roles[walk->order[position].item];
-    bool is_inside_activity = outer == KIND_DATA_LOADER || outer == KIND_COMPILATION || outer == KIND_GC || outer == KIND_SYNC;
+    bool is_inside_activity =
+        outer == KIND_DATA_LOADER || outer == KIND_COMPILATION || outer == KIND_GC || outer == KIND_SYNC;
 
     if (role == ROLE_GC && outer != KIND_GC) {
         frame->doing = (Doing){KIND_GC, name, caller_of(frame), false};
@@ -230,7 +233,7 @@ static void enter(const Walk *walk, size_t position, Frame *frame)
         enter_activity(frame, role == ROLE_DATA_LOADER ? KIND_DATA_LOADER : KIND_COMPILATION, name);
     } else if (role == ROLE_SYNC || role == ROLE_COPY || role == ROLE_ALLOCATION) {
         enter_call(frame, role == ROLE_SYNC ? KIND_SYNC : role == ROLE_COPY ? KIND_COPYING : KIND_ALLOCATING, name);
-    } else if (role == ROLE_OPERATOR || frame->operator_name) {
+    } else if (role == ROLE_OPERATOR || role == ROLE_DISPATCH || frame->operator_name) {
         enter_operator(walk, position, frame);
     } else if (role == ROLE_RANGE) {
         bool reads = host_name_suggests_input(profile_text(walk->reader->profile, name));
@@ -249,8 +252,9 @@ static void add_spell(Arena *arena, HostSpells *spells, HostSpell spell)
     if (spell.end_ps <= spell.start_ps || !spell.doing.cause)
         return;
 
-    if (last && last->end_ps == spell.start_ps && last->since_ps == spell.since_ps && last->doing.cause == spell.doing.cause &&
-        last->doing.subject == spell.doing.subject && last->doing.detail == spell.doing.detail)
+    if (last && last->end_ps == spell.start_ps && last->since_ps == spell.since_ps &&
+        last->doing.cause == spell.doing.cause && last->doing.subject == spell.doing.subject &&
+        last->doing.detail == spell.doing.detail)
         last->end_ps = spell.end_ps;
     else
         *VEC_ADD(arena, spells) = spell;
@@ -262,7 +266,8 @@ static void advance(Walk *walk, int64_t until_ps)
     while (walk->open.count) {
         const Frame *top = VEC_LAST(&walk->open);
         int64_t end_ps = MIN(top->end_ps, until_ps);
-        add_spell(&walk->thread->arena, &walk->thread->spells, (HostSpell){walk->now_ps, end_ps, top->start_ps, top->doing});
+        add_spell(&walk->thread->arena, &walk->thread->spells,
+                  (HostSpell){walk->now_ps, end_ps, top->start_ps, top->doing});
         walk->now_ps = MAX(walk->now_ps, end_ps);
         if (top->end_ps > until_ps)
             break;
@@ -288,8 +293,8 @@ static void read_thread(void *context, size_t track)
         enter(&walk, i, &frame);
 
         /* Most slices lie inside an operator, and change nothing. */
-        bool is_same = parent.operator_name && frame.end_ps <= parent.end_ps && frame.doing.cause == parent.doing.cause &&
-                       frame.doing.detail == parent.doing.detail;
+        bool is_same = parent.operator_name && frame.end_ps <= parent.end_ps &&
+                       frame.doing.cause == parent.doing.cause && frame.doing.detail == parent.doing.detail;
         if (!is_same)
             *VEC_ADD(&scratch, &walk.open) = frame;
     }
@@ -314,7 +319,8 @@ static HostSpells overlay(Arena *arena, const HostSpells *first, const HostSpell
     int64_t now_ps = INT64_MIN;
 
     for (size_t i = 0, j = 0; i < first->count || j < second->count;) {
-        const HostSpell *a = i < first->count ? &first->at[i] : &never, *b = j < second->count ? &second->at[j] : &never;
+        const HostSpell *a = i < first->count ? &first->at[i] : &never,
+                        *b = j < second->count ? &second->at[j] : &never;
         now_ps = MAX(now_ps, MIN(a->start_ps, b->start_ps));
         bool has_a = a->start_ps <= now_ps, has_b = b->start_ps <= now_ps;
 

@@ -9,6 +9,7 @@ typedef enum {
     ROLE_RANGE,    /* The user named it. */
     ROLE_FUNCTION, /* A Python frame of the user's. */
     ROLE_OPERATOR, /* The framework's or the runtime's own work. */
+    ROLE_DISPATCH, /* Likewise, and it runs a program, even if other threads do the launching. */
     ROLE_DATA_LOADER,
     ROLE_GC,
     ROLE_SYNC,

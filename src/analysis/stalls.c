@@ -9,7 +9,7 @@
 /* In a gap this long, brief operators are the host's own work. */
 #define LONG_GAP_PS INT64_C(1000000000)
 
-/* No launch takes this long. */
+/* No launch takes this long, and no sync on an idle device: something else holds them up. */
 #define STUCK_PS INT64_C(2000000000)
 
 typedef struct {
@@ -100,8 +100,9 @@ static void add_host_time(Explainer *explainer, int64_t start_ps, int64_t end_ps
     int64_t gap_ps = explainer->gap.end_ps - explainer->gap.start_ps;
     bool is_plain = doing.cause == KIND_HOST_CODE || doing.cause == KIND_UNTRACED;
     bool is_glue = is_plain && gap_ps < (doing.is_brief ? LONG_GAP_PS : LAUNCH_GAP_PS);
-    if (doing.cause == KIND_LAUNCHING && end_ps - start_ps >= STUCK_PS)
-        doing.cause = KIND_HOST_CODE;
+    if ((doing.cause == KIND_LAUNCHING || doing.cause == KIND_SYNC) && end_ps - start_ps >= STUCK_PS)
+        doing = explainer->time->has_launches ? (Doing){KIND_HOST_CODE, doing.subject, doing.detail, false}
+                                              : (Doing){.cause = KIND_WAITING};
     else if (doing.cause == KIND_LAUNCHING || is_glue)
         doing = (Doing){.cause = KIND_LAUNCHING};
 
@@ -132,7 +133,9 @@ static void explain_gap(Explainer *explainer)
         bool is_traced = spell && spell->start_ps <= now_ps;
         int64_t until_ps = MIN(launched_ps, is_traced ? spell->end_ps : spell ? spell->start_ps : INT64_MAX);
         follow_syncs(explainer, until_ps);
-        add_host_time(explainer, now_ps, until_ps, is_traced ? spell->doing : (Doing){.cause = KIND_UNTRACED});
+        add_host_time(explainer, now_ps, until_ps,
+                      is_traced ? spell->doing
+                                : (Doing){KIND_UNTRACED, .detail = spell ? spell->doing.subject : STR_EMPTY});
         now_ps = until_ps;
     }
 

@@ -75,13 +75,13 @@ static void mark_cut_steps(Arena *arena, DeviceTime *time)
     last->is_whole = last->op_count >= usual * WHOLE_SHARE;
 }
 
-void find_windows(Arena *arena, DeviceTime *time, Bucket steps)
+void find_windows(Arena *arena, DeviceTime *time, Bucket steps, bool others_have_steps)
 {
     for (size_t i = 0; i < steps.count; i++) {
         const Step *step = &time->profile->steps.at[steps.at[i]];
         *VEC_ADD(arena, &time->windows) = (StepSpan){step->start_ps, step->end_ps, step->number, steps.at[i], 0, true};
     }
-    if (!steps.count && time->ops.count)
+    if (!others_have_steps && time->ops.count)
         *VEC_ADD(arena, &time->windows) =
             (StepSpan){time->split.span.start, time->split.span.end, NO_VALUE, NO_ROW, 0, true};
 

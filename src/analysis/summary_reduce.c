@@ -132,7 +132,9 @@ static void keep_stalls(Reducer *reducer, const StallSum *sums, size_t count)
         }
 
         bool is_longer = total.longest.end - total.longest.start > joined->longest.end - joined->longest.start;
+        bool says_more = !total.subject && sum->detail_ps > total.total_ps / 2;
         *joined = (StallTotal){total.cause,
+                               .detail = says_more ? reducer_text(reducer, total.detail) : joined->detail,
                                .periods = MAX(joined->periods, total.periods),
                                joined->total_ps + total.total_ps,
                                joined->idle_ps + total.idle_ps,

@@ -98,7 +98,10 @@ static void add_rates(Series *series, const Op *op, const Device *device)
     double moving = op->bytes > 0 && device->peak_bytes_per_s > 0 ? (double)op->bytes / device->peak_bytes_per_s : 0;
     double ideal_ps = MAX(MAX(computing, moving) * 1e12, length * op->utilization / 100);
     series->flops += (double)MAX(op->flops, 0);
-    if (op->kind == KIND_COMPUTE && ideal_ps > 0) {
+
+    /* Arithmetic alone bounds only the operators that are made of it. */
+    bool is_dense = series->category >= CATEGORY_MATMUL && series->category <= CATEGORY_ATTENTION;
+    if (op->kind == KIND_COMPUTE && ideal_ps > 0 && (is_dense || moving > 0 || op->utilization > 0)) {
         series->rated_ps += length;
         series->ideal_ps += MIN(ideal_ps, length);
     }

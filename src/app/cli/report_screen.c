@@ -189,13 +189,13 @@ static void print_idle_line(Screen *screen, const Summary *summary, const TimeSh
 
 static void add_device_row(Screen *screen, const Summary *summary, const DeviceSummary *device)
 {
-    const TimeShares *time = &device->in_periods;
+    const TimeShares *time = device->period_count ? &device->in_periods : &device->active;
     bool needs_path = summary->capture_count > 1 && device->rank == NO_VALUE;
     SCREEN_CELLS(screen, device_label(screen, summary, device),
                  needs_path ? path_name(text_of(summary, device->path)) : "",
                  device->name == summary->devices.at->name ? "" : text_of(summary, device->name),
                  device->steps.count ? SCREEN_TEXT(screen, "%" PRIu64, device->steps.count) : "",
-                 screen_duration(screen, per_period(device, time->total)));
+                 screen_duration(screen, time->total / MAX(device->period_count, 1)));
     for (size_t i = 0; i < COUNT_OF(shown_parts); i++)
         SCREEN_CELLS(screen, screen_percent(screen, time->parts[shown_parts[i].part], time->total));
     SCREEN_CELLS(screen, peak_memory(screen, device));
