@@ -25,6 +25,7 @@ typedef struct {
     SortEntry *by_end;
     bool *is_main; /* For each track, and lastly for operators without one. */
     VEC(int64_t) launches;
+    size_t spell, launch, window; /* Where the last search for each ended. */
 } Walk;
 
 static const Op *op_at(const Walk *walk, size_t position)
@@ -81,34 +82,38 @@ static bool is_followed(const Walk *walk, const Op *op)
     return op->kind == KIND_COMMUNICATION || walk->is_main[track_of(walk, op)];
 }
 
-/* Whether a sync, or a copy that blocks, was under way when `op` ended. */
-static bool is_awaited(const Walk *walk, const Op *op)
+/* The first that ends after `time_ps`, or NULL. */
+static const HostSpell *spell_after(Walk *walk, int64_t time_ps)
 {
-    const HostActivity *host = walk->time->host;
-    size_t at = host_spell_after(host, op->end_ps - MIN(BACK_TO_BACK_PS, (op->end_ps - op->start_ps) / 2));
-    const HostSpell *spell = at < host->spells.count ? &host->spells.at[at] : NULL;
+    const HostSpells *spells = &walk->time->host->spells;
+    PARTITION_POINT_NEAR(walk->spell, spells->count, i, spells->at[i].end_ps <= time_ps);
+    return walk->spell < spells->count ? &spells->at[walk->spell] : NULL;
+}
+
+/* Whether a sync, or a copy that blocks, was under way when `op` ended. */
+static bool is_awaited(Walk *walk, const Op *op)
+{
+    const HostSpell *spell = spell_after(walk, op->end_ps - MIN(BACK_TO_BACK_PS, (op->end_ps - op->start_ps) / 2));
     return spell && spell->start_ps <= op->end_ps && spell->end_ps - op->end_ps <= QUIET_PS &&
            (spell->doing.cause == KIND_SYNC || (spell->doing.cause == KIND_COPYING && op->kind == KIND_TRANSFER));
 }
 
-/* Many waits leave no trace. A host that launched nothing for long, and then soon after `op` ended, was waiting. */
-static bool host_waited_for(const Walk *walk, const Op *op, int64_t resumed_ps)
+/* Many waits leave no trace. A host that had long launched nothing was waiting if it went on soon after `op` ended, or
+ * if it was in no traced code at all. */
+static bool host_waited_for(Walk *walk, const Op *op, int64_t resumed_ps)
 {
-    size_t after;
-    PARTITION_POINT(after, walk->launches.count, i, walk->launches.at[i] <= op->end_ps);
-    int64_t quiet_ps = after ? op->end_ps - walk->launches.at[after - 1] : 0;
-    if (quiet_ps >= QUIET_PS && resumed_ps - op->end_ps < quiet_ps / 2)
-        return true;
-
-    /* Or it was in no traced code at all, until the device had caught up. */
-    const HostActivity *host = walk->time->host;
-    size_t at = host_spell_after(host, op->end_ps);
-    bool is_untraced = at == host->spells.count || host->spells.at[at].start_ps >= op->end_ps;
-    return (quiet_ps >= QUIET_PS && is_untraced) || is_awaited(walk, op);
+    PARTITION_POINT_NEAR(walk->launch, walk->launches.count, i, walk->launches.at[i] <= op->end_ps);
+    int64_t quiet_ps = walk->launch ? op->end_ps - walk->launches.at[walk->launch - 1] : 0;
+    if (quiet_ps >= QUIET_PS) {
+        const HostSpell *spell = spell_after(walk, op->end_ps);
+        if (resumed_ps - op->end_ps < quiet_ps / 2 || !spell || spell->start_ps >= op->end_ps)
+            return true;
+    }
+    return is_awaited(walk, op);
 }
 
 /* The position of what the operator at `position` came after, plus one; or 0. */
-static size_t find_predecessor(const Walk *walk, size_t position)
+static size_t find_predecessor(Walk *walk, size_t position)
 {
     const Op *op = op_at(walk, position);
     size_t end = position;
@@ -130,7 +135,7 @@ static size_t find_predecessor(const Walk *walk, size_t position)
     return side ? side : end > MOST_SKIPPED ? end : 0;
 }
 
-static size_t find_last(const Walk *walk)
+static size_t find_last(Walk *walk)
 {
     size_t at = walk->time->ops.count;
     while (at > 1 && !is_followed(walk, op_at(walk, at - 1)) && !is_awaited(walk, op_at(walk, at - 1)))
@@ -142,7 +147,8 @@ static size_t find_last(const Walk *walk)
 static void add_part(Walk *walk, int64_t start_ps, int64_t end_ps, uint32_t op)
 {
     DeviceTime *time = walk->time;
-    size_t end = MIN(window_after(time, end_ps) + 1, time->windows.count);
+    PARTITION_POINT_NEAR(walk->window, time->windows.count, i, time->windows.at[i].end_ps <= end_ps);
+    size_t end = MIN(walk->window + 1, time->windows.count);
     for (; end && time->windows.at[end - 1].end_ps > start_ps; end--) {
         const StepSpan *window = &time->windows.at[end - 1];
         PathPart part = {
@@ -194,7 +200,7 @@ PathGaps find_critical_path(Arena *arena, DeviceTime *time)
         if (next == NO_ROW && walk.launches.count)
             is_on_device = now_ps - op->end_ps <= QUIET_PS || host_waited_for(&walk, op, now_ps);
         else if (is_late || !is_on_device)
-            is_on_device = host_waited_for(&walk, op, now_ps) && (is_late || is_awaited(&walk, op));
+            is_on_device = is_late ? host_waited_for(&walk, op, now_ps) : is_awaited(&walk, op);
 
         if (op->end_ps < now_ps) {
             *VEC_ADD(arena, &gaps) = (PathGap){op->end_ps, now_ps, next};

@@ -62,7 +62,7 @@ Derivation derivation_for(const char *table)
 
 Detail derivation_detail(Derivation derivation)
 {
-    return derivation & DERIVED_PATH ? DETAIL_TIMELINE : DETAIL_DEVICES;
+    return derivation & DERIVED_PATH ? DETAIL_RECORDED : DETAIL_DEVICES;
 }
 
 typedef struct {

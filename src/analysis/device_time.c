@@ -2,13 +2,6 @@
 
 #include "base/sort.h"
 
-size_t window_after(const DeviceTime *time, int64_t time_ps)
-{
-    size_t position;
-    PARTITION_POINT(position, time->windows.count, i, time->windows.at[i].end_ps <= time_ps);
-    return position;
-}
-
 /* The bucket's items are this module's own. */
 static void order_by_start(const Profile *profile, Bucket ops)
 {

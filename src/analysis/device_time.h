@@ -51,9 +51,6 @@ typedef void DeviceTimeVisitor(void *context, const DeviceTime *time);
 /* Visits each device in turn. What it is shown is freed afterward. */
 void device_times(const Profile *profile, DeviceTimeVisitor *visit, void *context);
 
-/* The position of the first window that ends after `time_ps`. */
-size_t window_after(const DeviceTime *time, int64_t time_ps);
-
 /* ---- The stages ---- */
 
 /* step_spans.c */

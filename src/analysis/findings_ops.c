@@ -21,7 +21,7 @@ static double per_mean_period(const Finder *finder, double amount)
 
 static bool is_dense(const Series *series)
 {
-    return series->category >= CATEGORY_MATMUL && series->category <= CATEGORY_ATTENTION;
+    return op_category_is_dense(series->category);
 }
 
 static bool runs_on_a_cpu_core(const Finder *finder, const Series *series)
@@ -97,14 +97,15 @@ static void consider_hot_op(Finder *finder, const OpOverview *op)
 
     double runs = ceil(per_mean_period(finder, (double)series->count));
     const char *name = say_sql_text(finder, summary_text(finder->summary, series->name));
-    finder_add(finder,
-               (Problem){PROBLEM_HOT_OP, say_text(finder, series->name), op_category_name(series->category), cost_ps,
-                         .evidence = SAY(finder, "It holds the critical path for %s%s, in %.0f run%s%s.%s",
-                                         say_time(finder, critical_ps), finder->per, runs, runs == 1 ? "" : "s",
-                                         say_place(finder, op), say_efficiency(finder, series)),
-                         .advice = advice_for_op(finder, series),
-                         .sql = say_path_query(finder, SAY(finder, "coalesce(o.type, o.name) = %s", name)),
-                         .device = &finder->summary->devices.at[series->device], .window = series->longest});
+    finder_add(
+        finder,
+        (Problem){PROBLEM_HOT_OP, say_text(finder, series->name), op_category_name(series->category), cost_ps,
+                  .evidence = SAY(finder, "It holds the critical path for %s%s, in %.0f run%s%s.%s",
+                                  say_time(finder, critical_ps), finder->per, runs, runs == 1 ? "" : "s",
+                                  say_place(finder, op), say_efficiency(finder, series)),
+                  .advice = advice_for_op(finder, series),
+                  .sql = say_path_query(finder, SAY(finder, "kind = 'compute' AND coalesce(type, name) = %s", name)),
+                  .device = &finder->summary->devices.at[series->device], .window = series->longest});
 }
 
 static const char *advice_for_movement(Str name, OpCategory category)
@@ -141,15 +142,17 @@ static void consider_movement(Finder *finder, const OpOverviews *ops, OpCategory
     const Series *series = &worst->all;
     finder_add(
         finder,
-        (Problem){PROBLEM_DATA_MOVEMENT, say_text(finder, series->name), op_category_name(category), critical_ps,
+        (Problem){PROBLEM_DATA_MOVEMENT, say_text(finder, category == CATEGORY_TRANSFER ? series->unit : series->name),
+                  op_category_name(category), critical_ps,
                   .evidence = SAY(finder, "%s hold the critical path for %s%s; %s%s takes %s of that.",
                                   category == CATEGORY_LAYOUT ? "Casts, transposes and copies within the device"
                                                               : "Copies that no compute hides",
                                   say_time(finder, critical_ps), finder->per, say_text(finder, series->name),
                                   say_place(finder, worst),
                                   count > 1 ? say_time(finder, per_mean_period(finder, series->critical_ps)) : "all"),
-                  .advice = advice_for_movement(summary_text(finder->summary, series->name), category),
-                  .sql = say_path_query(finder, SAY(finder, "coalesce(o.type, o.name) IN (%s)", names)),
+                  .advice = advice_for_movement(summary_text(finder->summary, series->unit), category),
+                  .sql = say_path_query(finder, SAY(finder, "kind = '%s' AND coalesce(type, name) IN (%s)",
+                                                    kind_name(op_category_kind(category)), names)),
                   .device = &finder->summary->devices.at[series->device], .window = series->longest});
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     bool is_traced;
 } HostActivity;
 
-/* One for each of the profile's captures. It needs DETAIL_TIMELINE. */
+/* One for each of the profile's captures. It needs DETAIL_RECORDED. */
 HostActivity *host_activities(Arena *arena, const Profile *profile);
 
 /* The position of the first spell that ends after `time_ps`. */

@@ -12,25 +12,27 @@ static const struct {
     {CATEGORY_ATTENTION, WORDS("attention", "flash", "fmha", "sdpa", "attn")},
     {CATEGORY_LAYOUT, WORDS("convert")},
     {CATEGORY_CONVOLUTION, WORDS("conv", "fprop", "dgrad", "wgrad")},
-    {CATEGORY_MATMUL, WORDS("matmul", "gemm", "gemv", "nvjet", "cijk_", "dot", "einsum", "linear", "addmm", "bmm", "::mm", "_mm")},
+    {CATEGORY_MATMUL,
+     WORDS("matmul", "gemm", "gemv", "nvjet", "cijk_", "dot", "einsum", "linear", "addmm", "bmm", "::mm", "_mm")},
     {CATEGORY_OPTIMIZER, WORDS("adam", "sgd", "lamb_", "momentum", "_foreach_", "multi_tensor")},
     {CATEGORY_NORMALIZATION, WORDS("norm", "softmax")},
     {CATEGORY_SORT, WORDS("sort", "topk", "top_k", "unique")},
     {CATEGORY_INDEXING, WORDS("gather", "scatter", "index", "embedding", "take")},
     {CATEGORY_REDUCTION, WORDS("reduce", "sum", "mean", "argm", "loss", "pool")},
     {CATEGORY_ELEMENTWISE, WORDS("broadcast")},
-    {CATEGORY_LAYOUT, WORDS("cast", "transpose", "transdata", "permute", "copy", "contiguous", "data formatting", "relayout",
-                            "reshape", "tensormove", "asstrided", "concat", "::cat", "slice", "nchw", "nhwc")},
-    {CATEGORY_ELEMENTWISE, WORDS("elementwise", "loop", "add", "sub", "mul", "div", "neg", "exp", "log", "pow", "sqrt", "tanh", "elu",
-                                 "silu", "glu", "sigmoid", "select", "where", "max", "min", "fill", "zero", "dropout", "rotary",
-                                 "sin", "cos", "less", "greater", "equal", "triton_poi")},
+    {CATEGORY_LAYOUT,
+     WORDS("cast", "transpose", "transdata", "permute", "copy", "contiguous", "data formatting", "relayout", "reshape",
+           "tensormove", "asstrided", "concat", "::cat", "slice", "nchw", "nhwc")},
+    {CATEGORY_ELEMENTWISE, WORDS("elementwise", "loop", "add", "sub", "mul", "div", "neg", "exp", "log", "pow", "sqrt",
+                                 "tanh", "elu", "silu", "glu", "sigmoid", "select", "where", "max", "min", "fill",
+                                 "zero", "dropout", "rotary", "sin", "cos", "less", "greater", "equal", "triton_poi")},
 };
 
 const char *op_category_name(OpCategory category)
 {
-    static const char *const names[CATEGORY_COUNT] = {"other", "matmul", "convolution", "attention", "normalization", "reduction",
-                                                      "sort", "indexing", "optimizer", "elementwise", "layout", "transfer",
-                                                      "communication"};
+    static const char *const names[CATEGORY_COUNT] = {
+        "other",    "matmul",    "convolution", "attention", "normalization", "reduction",    "sort",
+        "indexing", "optimizer", "elementwise", "layout",    "transfer",      "communication"};
     return names[category];
 }
 
@@ -63,7 +65,7 @@ OpCategory op_category(const Profile *profile, const Op *op)
     OpCategory of_kernel = category_of_text(kernel_stem(profile_text(profile, op->name)));
     bool computes = op->flops > 0 && op->bytes > 0 && op->flops / 8 > op->bytes;
     if (of_type == CATEGORY_LAYOUT || of_type == CATEGORY_ELEMENTWISE || !of_type) {
-        if (of_kernel >= CATEGORY_MATMUL && of_kernel <= CATEGORY_ATTENTION)
+        if (op_category_is_dense(of_kernel))
             return of_kernel;
         if (computes && of_type)
             return CATEGORY_MATMUL;

@@ -21,6 +21,19 @@ typedef enum {
 
 const char *op_category_name(OpCategory category);
 
+static inline Kind op_category_kind(OpCategory category)
+{
+    return category == CATEGORY_COMMUNICATION ? KIND_COMMUNICATION
+           : category == CATEGORY_TRANSFER    ? KIND_TRANSFER
+                                              : KIND_COMPUTE;
+}
+
+/* The products that a model is meant to spend its time in. */
+static inline bool op_category_is_dense(OpCategory category)
+{
+    return category == CATEGORY_MATMUL || category == CATEGORY_CONVOLUTION || category == CATEGORY_ATTENTION;
+}
+
 OpCategory op_category(const Profile *profile, const Op *op);
 
 /* Its type; or else its name, without the numbers and template arguments that a compiler or an autotuner chose. */

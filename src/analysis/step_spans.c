@@ -50,9 +50,11 @@ static void add_lead_ins(DeviceTime *time)
 
 static void count_ops(DeviceTime *time)
 {
+    size_t at = 0;
     for (size_t i = 0; i < time->ops.count; i++) {
         int64_t start_ps = time->profile->ops.at[time->ops.at[i]].start_ps;
-        size_t at = window_after(time, start_ps);
+        while (at < time->windows.count && time->windows.at[at].end_ps <= start_ps)
+            at++;
         if (at < time->windows.count && time->windows.at[at].start_ps <= start_ps)
             time->windows.at[at].op_count++;
     }

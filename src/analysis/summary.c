@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/op_names.h"
 #include "base/sort.h"
 
 void summary_init(Summary *summary)
@@ -240,7 +241,8 @@ OpOverviews summary_op_overviews(Arena *arena, const Summary *summary)
         if (series->side != SIDE_DEVICE)
             continue;
 
-        uint32_t row = map_number(&overviews.rows, arena, series->name);
+        uint32_t row =
+            map_number(&overviews.rows, arena, key_of_pair(op_category_kind(series->category), series->name));
         if (row == overviews.list.count) {
             *VEC_ADD(arena, &overviews.list) = (OpOverview){*series, series->total_ps, 1};
             continue;
@@ -263,7 +265,7 @@ OpOverviews summary_op_overviews(Arena *arena, const Summary *summary)
 
 const OpOverview *op_overview_of(const OpOverviews *overviews, const Tally *op)
 {
-    uint32_t row = map_find_number(&overviews->rows, (StrId)op->key);
+    uint32_t row = map_find_number(&overviews->rows, op->key);
     return row == UINT32_MAX ? NULL : &overviews->list.at[row];
 }
 

@@ -7,7 +7,7 @@
 #include "model/profile.h"
 
 /* What `summary_add` needs of a profile. */
-#define SUMMARY_DETAIL (DETAIL_TIMELINE | DETAIL_COSTS)
+#define SUMMARY_DETAIL (DETAIL_RECORDED | DETAIL_COSTS)
 
 typedef struct {
     double total;
@@ -66,7 +66,8 @@ typedef struct {
     uint32_t side;
     uint32_t category; /* An OpCategory on the device, and else a cause. */
     StrId name, scope;
-    StrId stable_name, source, unit;
+    StrId stable_name, source;
+    StrId unit;      /* What ran it; for a copy, its own name, which tells its direction. */
     uint32_t device; /* Of the longest run: a row of `devices`. */
     Interval longest;
 
@@ -177,7 +178,7 @@ typedef struct {
 } OpOverview;
 
 typedef struct {
-    Map rows; /* By name. */
+    Map rows; /* By kind and name. */
     VEC(OpOverview) list;
 } OpOverviews;
 

@@ -100,7 +100,7 @@ static void add_rates(Series *series, const Op *op, const Device *device)
     series->flops += (double)MAX(op->flops, 0);
 
     /* Arithmetic alone bounds only the operators that are made of it. */
-    bool is_dense = series->category >= CATEGORY_MATMUL && series->category <= CATEGORY_ATTENTION;
+    bool is_dense = op_category_is_dense(series->category);
     if (op->kind == KIND_COMPUTE && ideal_ps > 0 && (is_dense || moving > 0 || op->utilization > 0)) {
         series->rated_ps += length;
         series->ideal_ps += MIN(ideal_ps, length);
@@ -145,7 +145,7 @@ static void add_ops(Adder *adder)
         Sum *sum = &adder->sums.at[site->sum];
         if (add_run(sum, window, (Interval){op->start_ps, op->end_ps})) {
             sum->series.source = op->source;
-            sum->series.unit = op->unit;
+            sum->series.unit = op->kind == KIND_TRANSFER ? op->name : op->unit;
         }
         add_rates(&sum->series, op, &profile->devices.at[op->device]);
         if (op->input_shapes && op->input_shapes != sum->shapes)

@@ -9,10 +9,16 @@ static inline bool starts_with_any(Str text, const char *const *prefixes)
     return *prefixes;
 }
 
-/* In either case. The words are in lower case. */
+/* In either case, within the text's first kilobyte. The words are in lower case. */
 static inline bool contains_any(Str text, const char *const *words)
 {
-    while (*words && !str_contains_any_case(text, *words))
+    char lower[KIB];
+    size_t length = MIN(text.len, sizeof lower - 1);
+    for (size_t i = 0; i < length; i++)
+        lower[i] = (char)(text.at[i] >= 'A' && text.at[i] <= 'Z' ? text.at[i] - 'A' + 'a' : text.at[i]);
+    lower[length] = 0;
+
+    while (*words && !strstr(lower, *words))
         words++;
     return *words;
 }

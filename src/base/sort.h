@@ -37,6 +37,18 @@ void sort_by_member(void *items, size_t count, size_t size, size_t offset, size_
     sort_by_member((vec)->at, (vec)->count, sizeof *(vec)->at, offsetof(__typeof__(*(vec)->at), member), \
                    sizeof((vec)->at->member), (__typeof__((vec)->at->member))-1 < 1)
 
+/* The same as PARTITION_POINT below, for a `hint` that holds the last result, which is likely to be near. */
+#define PARTITION_POINT_NEAR(hint, count, index, is_before)                                         \
+    do {                                                                                            \
+        size_t index = (hint), moves_ = 0;                                                          \
+        while (moves_++ < 8 && index < (count) && (is_before))                                      \
+            index++;                                                                                \
+        for ((hint) = index; moves_ <= 8 && (hint) && (index = (hint) - 1, !(is_before)); moves_++) \
+            (hint)--;                                                                               \
+        if (moves_ > 8)                                                                             \
+            PARTITION_POINT(hint, count, index##_, (index = index##_, (is_before)));                \
+    } while (0)
+
 /* Binary search: sets `result` to the first `index` in 0 .. count-1 for which `is_before` is false, or to `count`.
  * The condition must hold for a prefix and no further. */
 #define PARTITION_POINT(result, count, index, is_before) \

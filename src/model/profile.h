@@ -183,13 +183,19 @@ typedef struct {
 
 /* How much of a capture a question needs: any sum of these. */
 typedef enum {
-    DETAIL_DEVICES = 0,  /* Always: captures, devices, operators, steps, memory, and a server's tables. */
-    DETAIL_TIMELINE = 1, /* Tracks, slices, flows and counters. */
-    DETAIL_COSTS = 2,    /* What hardware counters and cost models say about operators, in their own columns. */
-    DETAIL_METRICS = 10, /* That, and each counter's reading as a row. */
-    DETAIL_PROGRAMS = 4, /* The instructions of compiled programs. */
-    DETAIL_ALL = 15,
+    DETAIL_DEVICES = 0,   /* Always: captures, devices, operators, steps, memory, and a server's tables. */
+    DETAIL_RECORDED = 1,  /* Tracks, slices, flows and counters, as the profiler recorded them. */
+    DETAIL_TIMELINE = 17, /* Those, and the tracks that are derived to sum them up. */
+    DETAIL_COSTS = 2,     /* What hardware counters and cost models say about operators, in their own columns. */
+    DETAIL_METRICS = 10,  /* That, and each counter's reading as a row. */
+    DETAIL_PROGRAMS = 4,  /* The instructions of compiled programs. */
+    DETAIL_ALL = 31,
 } Detail;
+
+static inline bool detail_has_all(Detail detail, Detail wanted)
+{
+    return (detail & wanted) == wanted;
+}
 
 /* The detail at which a column of a table is filled. An empty column stands for the table's rows. */
 Detail profile_detail_for(const char *table, const char *column);
@@ -222,13 +228,14 @@ static inline uint32_t profile_last_row(size_t count)
     (*VEC_ADD(&(profile)->arena, &(profile)->table) = (__VA_ARGS__), profile_last_row((profile)->table.count))
 
 /* Applies `EACH` to the name of every table, in the order of the schema. */
-#define PROFILE_TABLES(EACH)                                                                                    \
-    EACH(captures)                                                                                              \
-    EACH(devices)                                                                                               \
-    EACH(tracks)                                                                                                \
-    EACH(slices)                                                                                                \
-    EACH(flows) EACH(counters) EACH(ops) EACH(steps) EACH(memory) EACH(op_metrics) EACH(requests) EACH(batches) \
-        EACH(kv_cache) EACH(hlo_instructions) EACH(hlo_operands) EACH(links)
+#define PROFILE_TABLES(EACH)                                                                                       \
+    EACH(captures)                                                                                                 \
+    EACH(devices)                                                                                                  \
+    EACH(tracks)                                                                                                   \
+    EACH(slices)                                                                                                   \
+    EACH(flows)                                                                                                    \
+    EACH(counters) EACH(ops) EACH(steps) EACH(memory) EACH(op_metrics) EACH(requests) EACH(batches) EACH(kv_cache) \
+        EACH(hlo_instructions) EACH(hlo_operands) EACH(links)
 
 typedef VEC(Store) Stores;
 

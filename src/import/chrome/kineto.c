@@ -3,6 +3,7 @@
 
 #include "base/sort.h"
 #include "import/chrome/filler.h"
+#include "import/chrome/peaks.h"
 #include "import/xplane/op_kinds.h"
 
 static bool is_one_of(Str text, const char *list)
@@ -60,6 +61,7 @@ static uint32_t device_numbered(Filler *filler, int64_t number)
                                                                                : "");
         device->cores = json_integer(json_get(facts, "numSms"), NO_VALUE);
         device->memory_bytes = MAX(json_real(json_get(facts, "totalGlobalMem"), 0), 0);
+        set_peaks_by_name(device, name);
     }
     return row;
 }

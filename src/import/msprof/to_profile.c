@@ -433,7 +433,7 @@ void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile,
     Filler filler = {.capture = capture,
                      .profile = profile,
                      .with_timeline = detail & DETAIL_TIMELINE,
-                     .with_metrics = (detail & DETAIL_METRICS) == DETAIL_METRICS};
+                     .with_metrics = detail_has_all(detail, DETAIL_METRICS)};
     filler.strings = ARENA_ARRAY(&filler.scratch, StrId, capture->strings.texts.count);
     filler.op_of_work = op_of_work ? op_of_work : ARENA_ARRAY(&filler.scratch, uint32_t, msprof_work_count(capture));
     for (size_t i = 0; i < msprof_work_count(capture); i++)

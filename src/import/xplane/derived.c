@@ -185,7 +185,7 @@ void derive_lines(Deriver *deriver, Filler *filler)
 {
     *deriver = (Deriver){filler, .tids = ARENA_ARRAY(&filler->scratch, uint32_t *, filler->space->planes.count)};
     deriver_add_notes(deriver, &(XNote){0});
-    if (!filler->space->was_grouped)
+    if (filler->derives_lines && !filler->space->was_grouped)
         (filler->space->has_tpu ? derive_tpu_lines : derive_gpu_lines)(deriver);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     Map processors;       /* Their rows plus one, by number. */
     StrId *group_names;
 
+    bool derives_lines;
     XTrace *trace;       /* NULL unless XProf's timeline is wanted. */
     uint32_t *slice_of;  /* For each event, plus one; NULL unless both slices and operators are wanted. */
     uint32_t *launch_of; /* Likewise: the slice that caused it. */

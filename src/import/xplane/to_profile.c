@@ -294,7 +294,7 @@ static void prepare_part(void *context, size_t task)
     if (task == 0) {
         xspace_group(space);
         xspace_find_device_steps(space);
-    } else if (task == 1 && has_gpu && detail & DETAIL_TIMELINE) {
+    } else if (task == 1 && has_gpu && filler->derives_lines) {
         range_tree_read(&filler->ranges, space);
     } else if (task == 2 && (has_gpu || detail & DETAIL_PROGRAMS || !(filler->trace || space->has_tpu))) {
         bool wants_costs = detail & DETAIL_PROGRAMS || (detail & DETAIL_METRICS && !space->has_tpu);
@@ -305,6 +305,7 @@ static void prepare_part(void *context, size_t task)
 static bool prepare(Filler *filler, Detail detail, Notices *notices, Error *err)
 {
     XSpace *space = filler->space;
+    filler->derives_lines = detail_has_all(detail, DETAIL_TIMELINE);
     xspace_decode(space, DECODE_ALL);
     filler->programs = xprograms_list(space);
     if (!xspace_check(space, err))
