@@ -239,10 +239,10 @@ static void enter(const Walk *walk, size_t position, Frame *frame)
         bool reads = host_name_suggests_input(profile_text(walk->reader->profile, name));
         frame->range = name;
         frame->range_ps = frame->end_ps - frame->start_ps;
-        frame->doing = (Doing){reads ? KIND_DATA_LOADER : KIND_HOST_CODE, name, frame->function, false};
+        frame->doing = (Doing){reads ? KIND_DATA_LOADER : KIND_HOST_CODE, name, frame->function, launches_within(walk, position)};
     } else {
         frame->function = name;
-        frame->doing = (Doing){KIND_HOST_CODE, caller_of(frame), frame->range ? name : 0, false};
+        frame->doing = (Doing){KIND_HOST_CODE, caller_of(frame), frame->range ? name : 0, launches_within(walk, position)};
     }
 }
 
@@ -254,7 +254,7 @@ static void add_spell(Arena *arena, HostSpells *spells, HostSpell spell)
 
     if (last && last->end_ps == spell.start_ps && last->since_ps == spell.since_ps &&
         last->doing.cause == spell.doing.cause && last->doing.subject == spell.doing.subject &&
-        last->doing.detail == spell.doing.detail)
+        last->doing.detail == spell.doing.detail && last->doing.is_glue == spell.doing.is_glue)
         last->end_ps = spell.end_ps;
     else
         *VEC_ADD(arena, spells) = spell;

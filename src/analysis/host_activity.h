@@ -9,7 +9,7 @@ typedef struct {
     StrId cause;   /* A Kind from KIND_HOST_CODE on. */
     StrId subject; /* The user's range, else the user's Python function, else the outermost operator. */
     StrId detail;  /* What ran inside a range; or for an operator or a sync, the code that called it. */
-    bool is_brief; /* A short operator that launches nothing: among launches, it is part of their cost. */
+    bool is_glue; /* Code that launches, or a brief operator that does not: among launches, it is part of their cost. */
 } Doing;
 
 typedef struct {

@@ -6,7 +6,7 @@
 /* A gap this short is the cost of one launch, whatever code it passes through. */
 #define LAUNCH_GAP_PS INT64_C(100000000)
 
-/* In a gap this long, brief operators are the host's own work. */
+/* In a gap this long, the glue between launches is the host's own work. */
 #define LONG_GAP_PS INT64_C(1000000000)
 
 /* No launch takes this long, and no sync on an idle device: something else holds them up. */
@@ -99,11 +99,11 @@ static void add_host_time(Explainer *explainer, int64_t start_ps, int64_t end_ps
 {
     int64_t gap_ps = explainer->gap.end_ps - explainer->gap.start_ps;
     bool is_plain = doing.cause == KIND_HOST_CODE || doing.cause == KIND_UNTRACED;
-    bool is_glue = is_plain && gap_ps < (doing.is_brief ? LONG_GAP_PS : LAUNCH_GAP_PS);
+    bool is_launching = is_plain && gap_ps < (doing.is_glue ? LONG_GAP_PS : LAUNCH_GAP_PS);
     if ((doing.cause == KIND_LAUNCHING || doing.cause == KIND_SYNC) && end_ps - start_ps >= STUCK_PS)
         doing = explainer->time->has_launches ? (Doing){KIND_HOST_CODE, doing.subject, doing.detail, false}
                                               : (Doing){.cause = KIND_WAITING};
-    else if (doing.cause == KIND_LAUNCHING || is_glue)
+    else if (doing.cause == KIND_LAUNCHING || is_launching)
         doing = (Doing){.cause = KIND_LAUNCHING};
 
     bool is_overhead = doing.cause == KIND_LAUNCHING || (doing.cause == KIND_UNTRACED && gap_ps < LONG_GAP_PS);

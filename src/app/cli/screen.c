@@ -6,7 +6,7 @@
 #include "app/cli/console.h"
 #include "base/text.h"
 
-enum { LONGEST_NAME = 40, BAR_WIDTH = 24, INDENT = 2, WIDTH = 118 };
+enum { LONGEST_NAME = 48, BAR_WIDTH = 24, INDENT = 2, WIDTH = 118 };
 
 void screen_heading(Screen *screen, const char *title, const char *remark)
 {
@@ -109,7 +109,11 @@ const char *screen_count(Screen *screen, uint64_t count, const char *noun)
     return arena_printf(&screen->arena, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
+/* A long scope keeps its innermost parts. */
 const char *screen_place(Screen *screen, const char *scope, const char *source)
 {
-    return SCREEN_TEXT(screen, "%s%s%s", scope, *scope && *source ? " " : "", str_after_last(str_of(source), '/').at);
+    Str file = str_after_last(str_of(source), '/'), tail = str_of(scope);
+    while (tail.len + file.len > LONGEST_NAME - 6 && str_find(tail, "/") && !str_is(str_skip(tail, (size_t)(str_find(tail, "/") - tail.at)), "/backward"))
+        str_split(&tail, '/');
+    return SCREEN_TEXT(screen, "%s%.*s%s%.*s", tail.at == scope ? "" : "../", STR_ARGS(tail), tail.len && file.len ? " " : "", STR_ARGS(file));
 }
