@@ -7,7 +7,14 @@
 #include "base/text.h"
 
 /* Hundreds of rows are tested at once, so one must stand this many standard errors out. */
-#define ROW_ERRORS 4.5
+#define ROW_ERRORS 4.0
+
+/* What the other rows' variance counts for, in degrees of freedom, unless a row's own is this many times larger. */
+#define LENT_FREEDOM 8
+#define UNUSUAL_VARIANCE 8
+
+/* The host does things now and then, such as collecting garbage, that a short capture may or may not catch. */
+#define NEW_ON_HOST_FACTOR 2.5
 
 /* What the steps cannot show, on each side: the least scatter of one run, and what a change must be of the row's own
  * time and of the whole. Hosts differ from run to run far more than devices do. */
@@ -96,32 +103,46 @@ static Run run_of(Arena *arena, const Summary *summary)
     return run;
 }
 
-/* Ranks that wait for each other do not vary apart, so only steps count as samples, except for a device's own work. */
+/* How far apart chance may put a row's two means. Ranks that wait for each other do not vary apart, so only steps count
+ * as samples, except for a device's own work. */
+static double chance_of(const Comparer *comparer, const Row *row)
+{
+    Side side = row->change.side;
+    double own = 0, lent = 0, freedom = 0;
+    double run_squares = MIN(row->series[BEFORE].run_squares / comparer->runs[BEFORE].samples,
+                             row->series[AFTER].run_squares / comparer->runs[AFTER].samples);
+    for (size_t i = 0; i < BOTH; i++) {
+        const Run *run = &comparer->runs[i];
+        double samples =
+            side == SIDE_DEVICE && row->series[i].category != CATEGORY_COMMUNICATION ? run->samples : run->steps;
+        own += run->freedom > 0 ? row->series[i].squares / run->freedom / samples : 0;
+        lent += run->scatter[side] * run_squares / samples;
+        freedom += run->freedom;
+    }
+
+    /* A row that varies far more than the others has only its own few steps to go by. */
+    if (own > lent * UNUSUAL_VARIANCE)
+        return comparer->errors * sqrt(own);
+    return ROW_ERRORS * sqrt(MAX(lent, (own * freedom + lent * LENT_FREEDOM) / (freedom + LENT_FREEDOM)));
+}
+
 static Measure measure_row(const Comparer *comparer, const Row *row)
 {
     Side side = row->change.side;
-    double means[BOTH], own = 0, lent = 0;
-    for (size_t i = 0; i < BOTH; i++) {
-        const Run *run = &comparer->runs[i];
-        const Series *series = &row->series[i];
-        double samples = side == SIDE_DEVICE && series->category != CATEGORY_COMMUNICATION ? run->samples : run->steps;
-        means[i] = series->total_ps / run->samples;
-        own += run->freedom > 0 ? series->squares / run->freedom / samples : 0;
-        lent += run->scatter[side] * series->run_squares / run->samples / samples;
-    }
-
+    Measure time = {row->series[BEFORE].total_ps / comparer->runs[BEFORE].samples,
+                    row->series[AFTER].total_ps / comparer->runs[AFTER].samples, 0};
     const Measure *whole = side == SIDE_DEVICE ? &comparer->diff->device : &comparer->diff->step;
     bool has_one_step = comparer->runs[BEFORE].freedom <= 0 || comparer->runs[AFTER].freedom <= 0;
     double least =
-        MAX(MIN(means[BEFORE], means[AFTER]) * floors[side].of_own * (has_one_step ? LONE_STEP_FACTOR / 2 : 1),
+        MAX(MIN(time.before, time.after) * floors[side].of_own * (has_one_step ? LONE_STEP_FACTOR / 2.0 : 1),
             MIN(whole->before, whole->after) * floors[side].of_whole * (*row->change.scope ? SCOPED_FACTOR : 1));
 
     /* What only one side has is new or gone, however much it varies. */
     bool is_in_both = row->series[BEFORE].count && row->series[AFTER].count;
-    double chance = is_in_both            ? MAX(comparer->errors * sqrt(own), ROW_ERRORS * sqrt(lent))
-                    : side == SIDE_DEVICE ? 0
-                                          : least * 2;
-    return (Measure){means[BEFORE], means[AFTER], MAX(chance, least)};
+    time.noise = is_in_both            ? MAX(chance_of(comparer, row), least)
+                 : side == SIDE_DEVICE ? least
+                                       : least * NEW_ON_HOST_FACTOR;
+    return time;
 }
 
 /* ---- The step and its parts ---- */
@@ -201,7 +222,8 @@ static Measure measure_periods(const Comparer *comparer, PeriodMeasure *of_perio
         MIN(first.count, second.count) > 1)
         measure.noise = MIN(measure.noise, fabs(measure_delta(&measure)) - apart / 2);
 
-    measure.noise = MAX(measure.noise, measure.before * floors[SIDE_DEVICE].scatter);
+    measure.noise = MAX(measure.noise, measure.before * floors[SIDE_DEVICE].scatter *
+                                           (MIN(first.count, second.count) > 1 ? 1 : LONE_STEP_FACTOR));
     return measure;
 }
 
@@ -236,7 +258,8 @@ static Change describe(const Comparer *comparer, const Summary *summary, const S
 
     bool is_the_users =
         series->side != SIDE_DEVICE && (series->category == KIND_HOST_CODE || series->category == KIND_DATA_LOADER);
-    if (matching == MATCH_BY_CATEGORY && !is_the_users)
+    bool is_product = series->side == SIDE_DEVICE && op_category_is_dense(series->category);
+    if (matching == MATCH_BY_CATEGORY ? !is_the_users : matching == MATCH_BY_OPERATOR && is_product)
         change.name = change.category;
     if (matching == MATCH_BY_SCOPE) {
         change.scope = summary_text(summary, series->scope).at;
@@ -271,8 +294,8 @@ static bool has_other_shapes(const Comparer *comparer, const Series *before, con
            second = after->flops / comparer->runs[AFTER].samples;
     bool runs_as_often =
         (double)before->count * comparer->runs[AFTER].samples == (double)after->count * comparer->runs[BEFORE].samples;
-    return before->category == CATEGORY_MATMUL && runs_as_often && first > 0 && second > 0 &&
-           fabs(second / first - 1) > 0.1;
+    return comparer->diff->matching == MATCH_BY_SCOPE && before->category == CATEGORY_MATMUL && runs_as_often &&
+           first > 0 && second > 0 && fabs(second / first - 1) > 0.1;
 }
 
 static void caution_about_shapes(Comparer *comparer, const Rows *rows)
@@ -292,13 +315,31 @@ static void caution_about_shapes(Comparer *comparer, const Rows *rows)
             count, count == 1 ? "" : "s", example->change.name);
 }
 
-/* An operator that is a little slower in each of many scopes shows when they are taken together. */
+/* Keeps the rows that changed, and returns the device's other rows joined by name, or else all as one. What is a little
+ * slower in each of many places shows when they are taken together. */
+static Rows keep_changed(Comparer *comparer, const Rows *rows, bool as_one)
+{
+    Rows rests;
+    rows_init(&rests, comparer->arena);
+    FOR_EACH (row, &rows->list) {
+        const Change *own = &row->change;
+        if (keep_if_changed(comparer, row, &comparer->diff->changes) || own->side != SIDE_DEVICE ||
+            row->series->category == CATEGORY_COMMUNICATION)
+            continue;
+
+        Change rest = {SIDE_DEVICE, as_one ? "other operators" : own->name, "", as_one ? "other" : own->category,
+                       .source = ""};
+        for (size_t run = 0; run < BOTH; run++)
+            add_to_row(comparer, &rests, rest, run, &row->series[run]);
+    }
+    return rests;
+}
+
 static void find_changes(Comparer *comparer)
 {
     Diff *diff = comparer->diff;
-    Rows rows, rests, scopes;
+    Rows rows, scopes;
     rows_init(&rows, comparer->arena);
-    rows_init(&rests, comparer->arena);
     rows_init(&scopes, comparer->arena);
 
     for (size_t run = 0; run < BOTH; run++) {
@@ -310,14 +351,9 @@ static void find_changes(Comparer *comparer)
         }
     }
 
-    FOR_EACH (row, &rows.list) {
-        Change rest = {row->change.side, row->change.name, "", row->change.category, .source = ""};
-        if (!keep_if_changed(comparer, row, &diff->changes) && *row->change.scope)
-            for (size_t run = 0; run < BOTH; run++)
-                add_to_row(comparer, &rests, rest, run, &row->series[run]);
-    }
-    FOR_EACH (row, &rests.list)
-        keep_if_changed(comparer, row, &diff->changes);
+    Rows by_name = keep_changed(comparer, &rows, false);
+    Rows all_others = keep_changed(comparer, &by_name, true);
+    keep_changed(comparer, &all_others, true);
     FOR_EACH (row, &scopes.list)
         keep_if_changed(comparer, row, &diff->scopes);
 

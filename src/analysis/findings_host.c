@@ -111,6 +111,9 @@ static const char *say_evidence(Finder *finder, const DeviceSummary *device, con
                        cost, often);
         return SAY(finder, "The device waits %s while the host is in code that no range or operator covers%s.%s", cost,
                    stall->detail ? SAY(finder, ", just before %s", say_text(finder, stall->detail)) : "", often);
+    case KIND_COMPILATION:
+        return SAY(finder, "The device waits %s while the host compiles, most of all in %s.%s", cost,
+                   say_text(finder, stall->subject), often);
     case KIND_GC:
         return SAY(finder, "The device waits %s while Python collects garbage%s.%s", cost, detail, often);
     default:
@@ -122,9 +125,10 @@ static const char *say_evidence(Finder *finder, const DeviceSummary *device, con
 static void add_stall(Finder *finder, const DeviceSummary *device, const StallTotal *stall)
 {
     const char *subject = stall->subject ? say_text(finder, stall->subject) : cause_label(stall->cause);
-    const char *of_subject = stall->subject ? SAY(finder, " AND subject = %s",
-                                                  say_sql_text(finder, summary_text(finder->summary, stall->subject)))
-                                            : "";
+    const char *of_subject =
+        stall->subject && stall->cause != KIND_COMPILATION
+            ? SAY(finder, " AND subject = %s", say_sql_text(finder, summary_text(finder->summary, stall->subject)))
+            : "";
     const char *of_device =
         finder->summary->devices_seen > 1 ? SAY(finder, " AND device_id = %" PRIu32, device->id) : "";
 

@@ -7,6 +7,7 @@
 #include "base/sort.h"
 
 #define BRIEF_PS INT64_C(250000000)
+#define ROUNDING_PS INT64_C(2000000)
 #define NOTABLE_PS INT64_C(1000000000)
 
 enum { MARK_LAUNCHES = 1, MARK_AWAITS_COPY = 2, MARK_IS_COLLECTIVE = 4 };
@@ -203,12 +204,15 @@ static void enter_operator(const Walk *walk, size_t position, Frame *frame)
         frame->doing = (Doing){KIND_HOST_CODE, caller ? caller : name, caller ? name : 0, length_ps < BRIEF_PS};
 }
 
-/* These go by the user's name for them, if a range holds little else. */
+/* These go by the user's name for them, if a range holds little else; and compilation by the call that needed it. */
 static void enter_activity(Frame *frame, Kind cause, StrId name)
 {
     bool fills_range = frame->range && frame->end_ps - frame->start_ps > frame->range_ps / 2;
-    frame->doing =
-        fills_range ? (Doing){cause, frame->range, name, false} : (Doing){cause, name, caller_of(frame), false};
+    if (cause == KIND_COMPILATION && frame->operator_name)
+        frame->doing = (Doing){cause, frame->operator_name, name, false};
+    else
+        frame->doing =
+            fills_range ? (Doing){cause, frame->range, name, false} : (Doing){cause, name, caller_of(frame), false};
 }
 
 static void enter_call(Frame *frame, Kind cause, StrId name)
@@ -225,7 +229,9 @@ static void enter(const Walk *walk, size_t position, Frame *frame)
     bool is_inside_activity =
         outer == KIND_DATA_LOADER || outer == KIND_COMPILATION || outer == KIND_GC || outer == KIND_SYNC;
 
-    if (role == ROLE_GC && outer != KIND_GC) {
+    if (!walk->thread->drives && (role == ROLE_DISPATCH || role == ROLE_SYNC)) {
+        frame->doing = outer ? frame->doing : (Doing){.cause = KIND_WAITING};
+    } else if (role == ROLE_GC && outer != KIND_GC) {
         frame->doing = (Doing){KIND_GC, name, caller_of(frame), false};
     } else if (is_inside_activity || role == ROLE_STEP) {
         return;
@@ -239,10 +245,12 @@ static void enter(const Walk *walk, size_t position, Frame *frame)
         bool reads = host_name_suggests_input(profile_text(walk->reader->profile, name));
         frame->range = name;
         frame->range_ps = frame->end_ps - frame->start_ps;
-        frame->doing = (Doing){reads ? KIND_DATA_LOADER : KIND_HOST_CODE, name, frame->function, launches_within(walk, position)};
+        frame->doing =
+            (Doing){reads ? KIND_DATA_LOADER : KIND_HOST_CODE, name, frame->function, launches_within(walk, position)};
     } else {
         frame->function = name;
-        frame->doing = (Doing){KIND_HOST_CODE, caller_of(frame), frame->range ? name : 0, launches_within(walk, position)};
+        frame->doing =
+            (Doing){KIND_HOST_CODE, caller_of(frame), frame->range ? name : 0, launches_within(walk, position)};
     }
 }
 
@@ -287,6 +295,11 @@ static void read_thread(void *context, size_t track)
         const Slice *slice = slice_at(&walk, i);
         advance(&walk, slice->start_ps);
 
+        /* Rounding can make a slice begin just before its neighbour ends. */
+        while (walk.open.count && VEC_LAST(&walk.open)->end_ps - slice->start_ps <
+                                      MIN(ROUNDING_PS, slice->end_ps - VEC_LAST(&walk.open)->end_ps))
+            walk.open.count--;
+
         Frame parent = walk.open.count ? *VEC_LAST(&walk.open) : (Frame){0}, frame = parent;
         frame.start_ps = slice->start_ps;
         frame.end_ps = slice->end_ps;
@@ -304,11 +317,16 @@ static void read_thread(void *context, size_t track)
 
 /* ---- Threads together ---- */
 
-/* A collection stops every thread of the interpreter. */
+/* A collection stops every thread of the interpreter. A runtime's worker matters only while nothing else is known, and
+ * a compiler's workers only help the thread that started them. */
 static bool outranks(const HostSpell *a, const HostSpell *b)
 {
-    bool a_collects = a->doing.cause == KIND_GC, b_collects = b->doing.cause == KIND_GC;
-    return a_collects != b_collects ? a_collects : a->since_ps >= b->since_ps;
+    StrId first = a->doing.cause, second = b->doing.cause;
+    if (first != second && (first == KIND_GC || second == KIND_GC))
+        return first == KIND_GC;
+    if (first != second && (first == KIND_WAITING || second == KIND_WAITING))
+        return second == KIND_WAITING;
+    return first == KIND_COMPILATION && second == first ? a->since_ps <= b->since_ps : a->since_ps >= b->since_ps;
 }
 
 static HostSpells overlay(Arena *arena, const HostSpells *first, const HostSpells *second)

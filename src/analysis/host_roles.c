@@ -2,19 +2,13 @@
 
 #include "analysis/words.h"
 
-static const char *const waits[] = {"synchronize",
-                                    "block_until_ready",
-                                    "blockuntilready",
-                                    "blockhostuntildone",
-                                    "device_get",
-                                    "toliteral",
-                                    "transferfromdevice",
-                                    "tensorcollectionbarrier",
-                                    "wait for completion",
-                                    "waitready",
-                                    "_local_scalar_dense",
-                                    "np.asarray(jax",
-                                    NULL};
+static const char *const waits[] = {"synchronize",         "block_until_ready",
+                                    "blockuntilready",     "blockhostuntildone",
+                                    "device_get",          "toliteral",
+                                    "transferfromdevice",  "tensorcollectionbarrier",
+                                    "wait for completion", "waitready",
+                                    "buffer::await",       "_local_scalar_dense",
+                                    "np.asarray(jax",      NULL};
 
 static HostRole role_of_frame(Str name)
 {
@@ -176,7 +170,8 @@ HostRole host_role(Str category, Str name)
 
 bool host_role_holds_up_others(HostRole role, Str name)
 {
-    return role == ROLE_GC || role == ROLE_COMPILATION ||
+    return role == ROLE_GC || role == ROLE_COMPILATION || role == ROLE_DISPATCH ||
+           (role == ROLE_SYNC && str_find(name, "Execut")) ||
            (role == ROLE_DATA_LOADER && str_starts_with(name, "IteratorGetNext"));
 }
 

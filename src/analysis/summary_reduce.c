@@ -124,6 +124,11 @@ static void keep_stalls(Reducer *reducer, const StallSum *sums, size_t count)
 
     for (const StallSum *sum = sums; sum < sums + count; sum++) {
         StallTotal total = sum->total, *joined = &minor[total.cause];
+        if (total.cause == KIND_COMPILATION) { /* Its many phases are one total, named after the longest. */
+            total.subject = total.detail;
+            total.detail = STR_EMPTY;
+        }
+
         if (total.subject && total.total_ps >= reducer->device->in_periods.total * MINOR_SHARE) {
             total.subject = reducer_text(reducer, total.subject);
             total.detail = sum->detail_ps > total.total_ps / 2 ? reducer_text(reducer, total.detail) : STR_EMPTY;
@@ -162,14 +167,16 @@ static void add_stalls(Reducer *reducer)
         if (!reducer_chooses(reducer, &window, stall->start_ps))
             continue;
 
-        uint32_t row = map_number(&rows, &reducer->scratch, key_of_pair(stall->cause, stall->subject));
+        uint32_t row = map_number(&rows, &reducer->scratch,
+                                  key_of_pair(stall->cause, stall->cause == KIND_COMPILATION ? 0 : stall->subject));
         if (row == sums.count)
             *VEC_ADD(&reducer->scratch, &sums) =
                 (StallSum){.total = {stall->cause, .subject = stall->subject}, .current.end = INT64_MIN};
         first = MIN(first, window);
         add_to_sum(&sums.at[row], stall, window, window == first);
-        if (stall->detail)
-            tally_add(tally_of(&details, &reducer->scratch, key_of_pair(row, stall->detail)),
+        StrId detail = stall->cause == KIND_COMPILATION ? stall->subject : stall->detail;
+        if (detail)
+            tally_add(tally_of(&details, &reducer->scratch, key_of_pair(row, detail)),
                       (double)(stall->end_ps - stall->start_ps));
     }
 

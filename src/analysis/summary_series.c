@@ -75,7 +75,9 @@ static Site new_site(Adder *adder, const Op *op)
 
     Series series = {SIDE_DEVICE, *category - 1, .name = reducer_text(reducer, op->type ? op->type : op->name)};
     series.scope = intern(strings, scope_plain(adder->arena, profile_text(profile, op->scope)));
-    series.stable_name = intern(strings, op_stable_name(profile, op));
+    bool is_autotuned = !op->type && op_category_is_dense(series.category);
+    series.stable_name =
+        intern(strings, is_autotuned ? str_of(op_category_name(series.category)) : op_stable_name(profile, op));
     return (Site){sum_for(adder, series), op->kind, series.name, {0}};
 }
 
@@ -187,10 +189,12 @@ static Sum *sum_of_doing(Adder *adder, Map *known, Side side, StrId cause, StrId
     return &adder->sums.at[*row - 1];
 }
 
+/* Where the host is the device, its operators are already counted. */
 static void add_host(Adder *adder)
 {
     const DeviceTime *time = adder->reducer->time;
     const HostSpells *spells = &time->host->spells;
+    bool runs_on_host = str_is(profile_text(time->profile, time->profile->devices.at[time->device].name), "CPU");
     Map known = {0};
 
     for (size_t window = 0; window < time->windows.count; window++) {
@@ -201,6 +205,9 @@ static void add_host(Adder *adder)
         for (size_t i = host_spell_after(time->host, span.start);
              i < spells->count && spells->at[i].start_ps < span.end; i++) {
             const HostSpell *spell = &spells->at[i];
+            if (spell->doing.cause == KIND_WAITING || (spell->doing.cause == KIND_LAUNCHING && runs_on_host))
+                continue;
+
             add_run(sum_of_doing(adder, &known, SIDE_HOST, spell->doing.cause, spell->doing.subject), window,
                     (Interval){MAX(spell->start_ps, span.start), MIN(spell->end_ps, span.end)});
         }

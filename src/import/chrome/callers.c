@@ -17,8 +17,10 @@ typedef struct {
     Stack operators, scopes, sources;
 } Walk;
 
-static uint32_t innermost(Stack *stack, int64_t time_ps, uint32_t otherwise)
+/* Rounding can make a slice begin just before its neighbour ends. */
+static uint32_t innermost(Stack *stack, const Slice *slice, uint32_t otherwise)
 {
+    int64_t time_ps = slice->start_ps + MIN((slice->end_ps - slice->start_ps) / 2, INT64_C(1000000));
     while (stack->count && VEC_LAST(stack)->end_ps <= time_ps)
         stack->count--;
     return stack->count ? VEC_LAST(stack)->value : otherwise;
@@ -41,10 +43,9 @@ static void visit(Walk *walk, uint32_t row)
     const Meaning *meaning = meaning_of_slice(filler, row);
     Caller *caller = &filler->callers[row];
 
-    uint32_t outer = innermost(&walk->operators, slice->start_ps, NO_ROW);
+    uint32_t outer = innermost(&walk->operators, slice, NO_ROW);
     *caller = (Caller){outer, outer == NO_ROW ? NO_ROW : filler->callers[outer].forward,
-                       innermost(&walk->scopes, slice->start_ps, STR_EMPTY),
-                       innermost(&walk->sources, slice->start_ps, STR_EMPTY)};
+                       innermost(&walk->scopes, slice, STR_EMPTY), innermost(&walk->sources, slice, STR_EMPTY)};
 
     if (filler->causes[row]) { /* The engine's wrapper goes on to add up the gradients. */
         caller->forward = filler->causes[row] - 1;
