@@ -21,18 +21,24 @@ BURSTS, PER_BURST, PERIOD = 130, 4000, 10**10
 
 @pytest.fixture(scope="module")
 def large():
-    """520,000 events on two threads, in bursts. Some nest, some overlap, and one in 500 is long."""
+    """520,000 events on two threads, in bursts. Some nest, some overlap on the first thread, and a few are long."""
     rng, burst, at = random.Random(1), [], 0
     while len(burst) < PER_BURST:
         length = rng.randrange(20 * US, 200 * US) if rng.random() < 0.002 else rng.randrange(US // 2)
         burst += [(at, length, 1), (at + 1, length // 3, 2), (at + length // 2, length, 3)][: rng.choice([1, 2, 3])]
         at += length + rng.randrange(US)
 
-    events = b"".join(field(4, message({1: kind, 2: start, 3: length})) for start, length, kind in burst)
-    lines = [message({1: 1 + n % 2, 2: "thread", 3: n * PERIOD // 1000}) + events for n in range(BURSTS)]
+    bursts = [burst, [(start, length, kind) for start, length, kind in burst if kind != 3]]
+    bursts[1] += [(at + US * index, US // 2, 3) for index in range(len(burst) - len(bursts[1]))]
+    events = [
+        b"".join(field(4, message({1: kind, 2: start, 3: length})) for start, length, kind in one) for one in bursts
+    ]
+    lines = [message({1: 1 + n % 2, 2: "thread", 3: n * PERIOD // 1000}) + events[n % 2] for n in range(BURSTS)]
     kinds = [message({1: kind, 2: field(2, f"kind {kind}")}) for kind in (1, 2, 3)]
     truth = [
-        (1 + n % 2, n * PERIOD + start, length, f"kind {kind}") for n in range(BURSTS) for start, length, kind in burst
+        (1 + n % 2, n * PERIOD + start, length, f"kind {kind}")
+        for n in range(BURSTS)
+        for start, length, kind in bursts[n % 2]
     ]
     return field(1, message({2: "/host:CPU", 3: lines, 4: kinds})), truth
 

@@ -126,8 +126,10 @@ static bool choose_lanes(const Rows *rows, TrackLanes *track, uint32_t *lanes, A
 
         while (lane && ends.at[lane - 1] <= span.start)
             lane--;
-        if (lane && ends.at[lane - 1] < span.end)
+        if (lane && ends.at[lane - 1] < span.end) {
+            track->has_overlaps = true;
             lane = 0;
+        }
         while (lane < ends.count && ends.at[lane] > span.start)
             lane++;
 
@@ -213,6 +215,7 @@ typedef struct {
     Rows rows;
     Interval window;
     Thinning thinning;
+    bool has_overlaps;
     Arena *arena;
     ShownRows shown;
     size_t above, end_above; /* What is shown of the lane before, from the first that may still hold a slice. */
@@ -237,17 +240,21 @@ static void scan_lane(Scan *scan, uint32_t lane, const uint32_t *at, const uint3
 
     for (size_t skipped = 0; at < end && span_of(&rows, *at).start <= scan->window.end; at += skipped) {
         Interval span = span_of(&rows, *at++);
+        int64_t next_ps = MIN(span.end, INT64_MAX - step_ps) + step_ps;
         if (!drops_hidden || span.end - span.start > step_ps || is_below_long_one(scan, span))
             *VEC_ADD(scan->arena, &scan->shown) = (Shown){span.start, at[-1], lane};
+        else if (!scan->has_overlaps) /* Then nothing shows before the next long slice above. */
+            next_ps = scan->above < scan->end_above ? scan->shown.at[scan->above].start_ps - 1 : INT64_MAX;
+
         if (step_ps)
-            skipped = count_ended(&rows, at, (size_t)(end - at), MIN(span.end, INT64_MAX - step_ps) + step_ps, skipped);
+            skipped = count_ended(&rows, at, (size_t)(end - at), next_ps, skipped);
     }
 }
 
 ShownRows timeline_window(const TimelineIndex *index, uint32_t track, Interval window, Thinning thinning, Arena *arena)
 {
     const TrackLanes *lanes = &index->tracks[track];
-    Scan scan = {rows_of_track(index->profile, track), window, thinning, .arena = arena};
+    Scan scan = {rows_of_track(index->profile, track), window, thinning, lanes->has_overlaps, .arena = arena};
     for (uint32_t lane = 0; lane < lanes->lane_count; lane++) {
         size_t first = scan.shown.count;
         scan_lane(&scan, lane, lanes->rows + lanes->lane_starts[lane], lanes->rows + lanes->lane_starts[lane + 1]);

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t lane_count;
     const uint32_t *lane_starts; /* One more than there are lanes. */
     Interval span;
+    bool has_overlaps; /* Otherwise each slice lies inside one of the lane before. */
 } TrackLanes;
 
 /* Any number of threads may read it. */

@@ -9,7 +9,10 @@
 
 enum { MOST_SAMPLES = 1000, REFERENCE_TYPES = 100 };
 
-typedef VEC(MemoryRecord) Records;
+typedef VEC(MemoryRecord) Specials;
+
+/* One allocator's, by time. */
+typedef VEC(MemoryRecord *) Records;
 
 typedef struct {
     const MemoryRecord *record;
@@ -66,19 +69,20 @@ static void complete_records(Records *records, Arena *arena)
 {
     Map allocations = {0};
     int64_t last_step = NO_STEP;
-    FOR_EACH (record, records) {
+    for (uint32_t i = 0; i < records->count; i++) {
+        MemoryRecord *record = records->at[i];
         last_step = record->step == NO_STEP ? last_step : record->step;
         record->step = record->step == NO_STEP ? last_step + 1 : record->step;
 
         uint32_t *position = map_at(&allocations, arena, record->address);
         if (record->is_release && *position) {
-            const MemoryRecord *allocation = &records->at[*position - 1];
+            const MemoryRecord *allocation = records->at[*position - 1];
             record->op = allocation->op;
             record->region = allocation->region;
             record->data_type = allocation->data_type;
             record->shape = allocation->shape;
         }
-        *position = record->is_release ? 0 : *position ? *position : (uint32_t)(record - records->at) + 1;
+        *position = record->is_release ? 0 : *position ? *position : i + 1;
     }
 }
 
@@ -119,7 +123,7 @@ static Lives group_alike(const Lives *lives, Arena *arena)
     return groups;
 }
 
-static void add_special(Records *specials, int64_t bytes, int64_t step, const char *op, const char *region,
+static void add_special(Specials *specials, int64_t bytes, int64_t step, const char *op, const char *region,
                         Arena *arena)
 {
     if (bytes > 0)
@@ -132,16 +136,16 @@ static void add_special(Records *specials, int64_t bytes, int64_t step, const ch
 }
 
 /* Only the allocations of the peak's own step are known one by one. */
-static Lives live_at_peak(const Allocator *allocator, const Records *records, Records *specials, Arena *arena)
+static Lives live_at_peak(const Allocator *allocator, const Records *records, Specials *specials, Arena *arena)
 {
     int64_t step = 0;
     FOR_EACH (record, records)
-        step = allocator_in_use(&record->state) == allocator->at_peak.peak_bytes ? record->step : step;
+        step = allocator_in_use(&(*record)->state) == allocator->at_peak.peak_bytes ? (*record)->step : step;
 
     Map open = {0};
     uint64_t unexplained = (uint64_t)allocator->at_peak.allocated_bytes;
-    for (size_t i = 0; i < records->count && records->at[i].offset_ps <= allocator->peak_offset_ps; i++) {
-        const MemoryRecord *record = &records->at[i];
+    for (size_t i = 0; i < records->count && records->at[i]->offset_ps <= allocator->peak_offset_ps; i++) {
+        const MemoryRecord *record = records->at[i];
         uint32_t *position = record->step == step ? map_at(&open, arena, record->address) : NULL;
         if (!position)
             continue;
@@ -153,8 +157,8 @@ static Lives live_at_peak(const Allocator *allocator, const Records *records, Re
 
     Lives lives = {0};
     for (size_t i = 0; i < records->count; i++)
-        if (map_get(&open, records->at[i].address) == i + 1)
-            *VEC_ADD(arena, &lives) = (Live){&records->at[i], -1, 0};
+        if (map_get(&open, records->at[i]->address) == i + 1)
+            *VEC_ADD(arena, &lives) = (Live){records->at[i], -1, 0};
 
     add_special(specials, (int64_t)unexplained, step, "unused preallocated device memory", "persist/dynamic", arena);
     add_special(specials, allocator->at_peak.reserved_bytes, step, "stack", "stack", arena);
@@ -207,10 +211,10 @@ static void add_samples(Buffer *out, const Records *records, Arena *arena)
            shorter = count - records->count % count;
     json_open(json_key(out, "sampledTimelineSnapshots"), '[');
     for (size_t i = 0, at = 0; i < count; i++) {
-        const MemoryRecord *fullest = &records->at[at];
+        const MemoryRecord *fullest = records->at[at];
         for (size_t end = at + width + (i >= shorter); at < end; at++)
-            fullest = allocator_in_use(&records->at[at].state) > allocator_in_use(&fullest->state) ? &records->at[at]
-                                                                                                   : fullest;
+            fullest = allocator_in_use(&records->at[at]->state) > allocator_in_use(&fullest->state) ? records->at[at]
+                                                                                                    : fullest;
         add_snapshot(out, fullest, arena);
     }
     json_close(out, ']');
@@ -230,10 +234,15 @@ static void add_lives(Buffer *out, const Lives *lives)
     json_close(out, ']');
 }
 
+static uint64_t offset_of(const void *record)
+{
+    return sort_key_signed((*(MemoryRecord *const *)record)->offset_ps);
+}
+
 static void add_allocator(Buffer *out, const Allocator *allocator, Records *records, Arena *arena)
 {
-    Records specials = {0};
-    VEC_SORT_BY(records, offset_ps);
+    Specials specials = {0};
+    VEC_SORT(records, offset_of);
     complete_records(records, arena);
     Lives lives = live_at_peak(allocator, records, &specials, arena);
 
@@ -290,10 +299,11 @@ static void add_host(void *context, XSpace *space)
     if (has_events)
         xspace_group(space);
 
+    mapping_release(&space->file.mapping, space->file.mapping.bytes);
     HostMemory memory = xspace_memory(space, call->arena);
     Records *records = ARENA_ARRAY(call->arena, Records, memory.allocators.count);
     FOR_EACH (record, &memory.records)
-        *VEC_ADD(call->arena, &records[record->allocator]) = *record;
+        *VEC_ADD(call->arena, &records[record->allocator]) = record;
 
     buffer_text(out, "{\"memoryProfilePerAllocator\":{");
     for (size_t i = 0; i < memory.allocators.count; i++)
