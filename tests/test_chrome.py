@@ -77,6 +77,16 @@ def test_collectives(trace):
     ]
 
 
+def test_collectives_of_releases_that_do_not_describe_them(tmp_path):
+    made = KinetoTrace()
+    made.host("user_annotation", "nccl:all_to_all", 0, 10)
+    made.events[-1]["args"] = {"Input Dims": [[100]], "Input type": ["c10::Half"]}
+    made.launch(5, "ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t(ncclDevComm*)", 20, 30)
+    made.launch(15, "ncclKernel_AllReduce_RING_LL_Sum_float(ncclWorkElem)", 30, 40)
+    rows = query(made.write(tmp_path / "t.json"), "SELECT type, bytes FROM ops")
+    assert rows == [("all_to_all", 200), ("all_reduce", None)]
+
+
 def test_a_step_lasts_until_its_work_has_ended(trace):
     assert query(trace, "SELECT number, start_ps, end_ps FROM steps") == [(5, 0, 1000 * US), (6, 1000 * US, 2000 * US)]
     steps = as_json(trace)["devices"][0]["steps"]

@@ -16,6 +16,11 @@ static bool is_one_of(Str text, const char *list)
 
 /* ---- The capture and its devices ---- */
 
+static bool is_of_pytorch(const Filler *filler)
+{
+    return json_get(filler->log->members, "schemaVersion") || json_get(filler->log->members, "distributedInfo");
+}
+
 static StrId settings_of(Filler *filler)
 {
     static const char *const names[] = {"record_shapes", "profile_memory", "with_stack", "with_modules", "with_flops"};
@@ -35,7 +40,7 @@ void kineto_describe_capture(Filler *filler)
     capture->settings = settings_of(filler);
     if (json_get(members, "host_name"))
         capture->host = filler_keep(filler, json_text(json_get(members, "host_name")));
-    if (json_get(members, "schemaVersion"))
+    if (is_of_pytorch(filler))
         capture->format = filler_word(filler, "pytorch");
 }
 
@@ -165,8 +170,8 @@ static void explain(Filler *filler, const Lane *lane, const TraceEvent *first, M
     const TraceSite *site = filler_site(filler, first);
     Str name = filler_text(filler, site->name), category = filler_text(filler, site->category);
     Kind kind = kind_of_work(category, name);
-    bool is_about_profiler = json_get(filler->log->members, "schemaVersion") &&
-                             (process_of(filler, lane)->number == NO_VALUE || str_is(category, "overhead"));
+    bool is_about_profiler =
+        is_of_pytorch(filler) && (process_of(filler, lane)->number == NO_VALUE || str_is(category, "overhead"));
 
     if (site->phase == 'C')
         return;
@@ -237,14 +242,38 @@ static StrId only_group(Filler *filler)
     return group && !group->next ? filler_keep(filler, json_text(json_get(group, "pg_name"))) : STR_EMPTY;
 }
 
-/* Since PyTorch 2.2 the kernel repeats what `record_param_comms` says of it. */
-static void describe_collective(Filler *filler, const TraceEvent *event, uint32_t caller, Op *op)
+static void describe_inputs(Filler *filler, uint32_t slice, Op *op)
 {
-    const TraceEvent *facts = event;
+    const TraceEvent *event = event_of_slice(filler, slice);
+    op->input_shapes = filler_derive(filler, MEMO_TENSORS, argument_id(filler, event, ARG_SHAPES), tensor_list);
+    op->input_types = filler_derive(filler, MEMO_TENSORS, argument_id(filler, event, ARG_TYPES), tensor_list);
+}
+
+/* The range such as "nccl:all_to_all" around a kernel's launch, or else the slice itself. */
+static uint32_t collective_range(const Filler *filler, uint32_t slice)
+{
+    uint32_t outer = filler->launches[slice] - 1;
+    for (int depth = 0; outer != NO_ROW && depth < 8; depth++, outer = filler->parents[outer])
+        if (str_starts_with(name_of_slice(filler, outer), "nccl:"))
+            return outer;
+    return slice;
+}
+
+/* Since PyTorch 2.2 the kernel repeats what `record_param_comms` says of it. */
+static void describe_collective(Filler *filler, uint32_t slice, uint32_t caller, Op *op)
+{
+    uint32_t range = collective_range(filler, slice);
+    const TraceEvent *event = event_of_slice(filler, slice), *facts = event;
+    if (argument_id(filler, event_of_slice(filler, range), ARG_SHAPES))
+        describe_inputs(filler, range, op);
+
     for (; caller != NO_ROW && !argument_id(filler, facts, ARG_COLLECTIVE); caller = filler->callers[caller].outer_op)
         facts = event_of_slice(filler, caller);
 
     op->type = filler_derive(filler, MEMO_COLLECTIVE, argument_id(filler, facts, ARG_COLLECTIVE), collective_type);
+    if (!op->type)
+        op->type = filler_derive(filler, MEMO_COLLECTIVE, filler_site(filler, event_of_slice(filler, range))->name,
+                                 collective_type);
     if (!op->type)
         op->type = filler_derive(filler, MEMO_COLLECTIVE, filler_site(filler, event)->name, collective_type);
 
@@ -256,13 +285,6 @@ static void describe_collective(Filler *filler, const TraceEvent *event, uint32_
     if (op->bytes == NO_VALUE)
         op->bytes = first_tensor_bytes(profile_text(filler->profile, op->input_shapes),
                                        profile_text(filler->profile, op->input_types));
-}
-
-static void describe_inputs(Filler *filler, uint32_t slice, Op *op)
-{
-    const TraceEvent *event = event_of_slice(filler, slice);
-    op->input_shapes = filler_derive(filler, MEMO_TENSORS, argument_id(filler, event, ARG_SHAPES), tensor_list);
-    op->input_types = filler_derive(filler, MEMO_TENSORS, argument_id(filler, event, ARG_TYPES), tensor_list);
 }
 
 static bool computes(const Filler *filler, uint32_t slice)
@@ -299,7 +321,7 @@ static void describe(Filler *filler, uint32_t slice, Op *op)
 
     op->type = caller == NO_ROW ? STR_EMPTY : filler->slices[caller].name;
     if (op->kind == KIND_COMMUNICATION)
-        describe_collective(filler, event, caller, op);
+        describe_collective(filler, slice, caller, op);
     else if (op->kind == KIND_TRANSFER)
         op->bytes = argument_integer(filler, event, ARG_BYTES);
 }

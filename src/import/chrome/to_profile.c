@@ -202,8 +202,9 @@ void chrome_add_timeline(const ChromeTrace *trace, Profile *profile)
     filler.has_one_device = profile->devices.count == filler.first_device + 1;
 
     Starts starts = {0};
-    for (size_t row = profile->ops.count; row-- && profile->ops.at[row].device >= filler.first_device;)
-        *VEC_ADD(&filler.scratch, &starts) = (SortEntry){sort_key_signed(profile->ops.at[row].start_ps), (uint32_t)row};
+    for (size_t end = profile->ops.count; end && profile->ops.at[end - 1].device >= filler.first_device; end--)
+        *VEC_ADD(&filler.scratch, &starts) =
+            (SortEntry){sort_key_signed(profile->ops.at[end - 1].start_ps), (uint32_t)end - 1};
     sort_entries(starts.at, starts.count);
 
     build_timeline(&filler);
