@@ -69,7 +69,7 @@ def test_every_command_is_a_tool():
     (reply,) = exchange([{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}])
     tools = {tool["name"] for tool in reply["result"]["tools"]}
     commands = set(re.findall(r"^  (?:anyprof )?([a-z_]{3,})\b", anyprof("--help").stdout, re.MULTILINE)) - {"anyprof"}
-    for_people = {"serve", "capture", "cache", "mcp", "completion", "manual"}
+    for_people = {"merge", "serve", "capture", "cache", "mcp", "completion", "manual"}
     unavailable = {"get_llo_analysis", "get_llo_debug_string", "verify_numerical_parity"}
     assert tools == commands - for_people - unavailable
 

@@ -62,6 +62,8 @@ def try_with_pip(prefix, *what):
     python = prefix / "bin" / "python"
     assert (prefix / "bin" / "anyprof").read_bytes()[:2] != b"#!"
     assert run(python, "-c", "import anyprof; print(anyprof.program())").strip() == str(prefix / "bin" / "anyprof")
+    without_ray = subprocess.run([prefix / "bin" / "anyprof", "PROF_1", "--ray=auto"], text=True, capture_output=True)
+    assert without_ray.returncode == 1 and "--ray needs Ray" in without_ray.stderr
     assert run(python, "-m", "anyprof", "--version") == run(PROGRAM, "--version")
     assert run(python, "-c", "import anyprof; print(len(anyprof.sql('PROF_1', 'SELECT * FROM steps')))") == "3\n"
 

@@ -83,6 +83,8 @@ def test_a_job_gives_what_its_copy_gives_and_nothing_else_is_fetched(bucket, rel
     assert len(json.loads(as_if_local(bucket, "report", "a job 作业", "--json"))["devices"]) == 2
     assert relay.fetched() == sorted(before)
     as_if_local(bucket, "sql", "a job 作业", "SELECT path, rank FROM captures", "--csv")
+    as_if_local(bucket, "get_profiler_config", "a job 作业", "--json")
+    anyprof("diff", "s3://bucket/a job 作业", "s3://bucket/a job 作业")
     as_if_local(bucket, "check", "a job 作业", "--json", code=5)
     assert relay.fetched() == []
     assert MIRROR.stat().st_mode & 0o777 == 0o700
@@ -110,6 +112,19 @@ def test_an_upload_that_fails_claims_nothing(monkeypatch):
     generate("synth_msprof.py", "PROF_1")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another")
     assert as_json("export", "PROF_1", "-o", "s3://bucket/results", "--format=db", code=7)["error"]["code"] == 7
+
+
+def test_a_shard_fetches_only_its_captures_and_one_at_a_time(bucket, relay, monkeypatch):
+    for name in "abcd":
+        add_run(bucket, name, name, padding=600_000)
+    monkeypatch.setenv("ANYPROF_MIRROR_MB", "1")
+    for number, names in enumerate(["ac", "bd"]):
+        anyprof("s3://bucket/logs", f"--shard={number}/2", f"--part=s3://bucket/parts/{number}.anyprof")
+        assert relay.fetched() == [f"{RUNS}/{name}/host.xplane.pb" for name in names]
+
+    alone = anyprof(bucket / "logs", "--json").stdout.replace(str(bucket), "s3://bucket")
+    assert anyprof("merge", "s3://bucket/parts", "--json").stdout == alone
+    assert "cache" not in anyprof("merge", bucket / "parts", "--json").stdout
 
 
 def test_a_serving_capture(bucket):

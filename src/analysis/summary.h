@@ -92,6 +92,7 @@ typedef struct {
     double total_ps;
 } Meeting;
 
+/* A part of a split job stores these rows as they are: see app/cluster/results.c, and PART_VERSION. */
 typedef struct {
     Arena arena;
     Interner strings;

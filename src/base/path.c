@@ -83,9 +83,8 @@ int64_t path_modified_s(const char *path)
     return stat(path, &info) == 0 ? (int64_t)info.st_mtime : 0;
 }
 
-static int compare_naturally(const void *left, const void *right)
+int path_compare_names(const char *a, const char *b)
 {
-    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
     for (; *a && *b; a++, b++) {
         size_t digits_a = strspn(a, "0123456789"), digits_b = strspn(b, "0123456789");
         if (digits_a && digits_b && digits_a != digits_b)
@@ -94,6 +93,11 @@ static int compare_naturally(const void *left, const void *right)
             break;
     }
     return (unsigned char)*a - (unsigned char)*b;
+}
+
+static int compare_naturally(const void *a, const void *b)
+{
+    return path_compare_names(*(const char *const *)a, *(const char *const *)b);
 }
 
 bool path_list(Arena *arena, const char *folder, PathList *names, Error *err)

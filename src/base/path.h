@@ -29,7 +29,10 @@ bool path_is_link(const char *path);
 /* When the file last changed, in Unix seconds; 0 if that is unknown. */
 int64_t path_modified_s(const char *path);
 
-/* The names in a folder, with runs of digits in numeric order. Hidden names, and the clutter that macOS adds
+/* Like `strcmp`, with runs of digits in numeric order. */
+int path_compare_names(const char *a, const char *b);
+
+/* The names in a folder, in that order. Hidden names, and the clutter that macOS adds
  * to archives, are left out. */
 bool path_list(Arena *arena, const char *folder, PathList *names, Error *err);
 

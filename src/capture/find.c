@@ -177,3 +177,24 @@ bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *
     return found->count ||
            error_set(err, STATUS_PATH, "%s: no capture found: %s", path, search.hint ? search.hint : expected);
 }
+
+/* In each folder the search takes XPlane files, then traces, and then the folders. */
+static int turn_of(const FoundCapture *capture, Str path_below)
+{
+    return path_below.len ? 2 : capture->kind == CAPTURE_XPLANE ? 0 : capture->kind == CAPTURE_CHROME ? 1 : 2;
+}
+
+int captures_compare(const FoundCapture *a, const FoundCapture *b)
+{
+    Arena scratch = {0};
+    Str rest_a = str_of(a->relative_path), rest_b = str_of(b->relative_path);
+    int order = (rest_a.len > 0) - (rest_b.len > 0);
+    while (!order && (rest_a.len || rest_b.len)) {
+        const char *name_a = arena_copy(&scratch, str_split(&rest_a, '/'));
+        const char *name_b = arena_copy(&scratch, str_split(&rest_b, '/'));
+        order = turn_of(a, rest_a) - turn_of(b, rest_b);
+        order = order ? order : path_compare_names(name_a, name_b);
+    }
+    arena_free(&scratch);
+    return order;
+}

@@ -27,3 +27,6 @@ typedef VEC(FoundCapture) FoundCaptures;
 /* Fails unless there is at least one. They come in the order of their paths, after the serving capture if there is one.
  */
 bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *err);
+
+/* That order, by kind and relative path, for captures that were found apart. */
+int captures_compare(const FoundCapture *a, const FoundCapture *b);

@@ -100,7 +100,18 @@ static bool export_serving(const Exporting *exporting, const FoundCaptures *foun
     return ok;
 }
 
-/* What needs no export is passed over, unless there is nothing else. */
+bool export_found(const FoundCapture *capture, const ExportOptions *options, ExportListener *listen, void *context,
+                  Notices *notices, Error *err)
+{
+    return export_capture(&(Exporting){options, listen, context}, capture, notices, err);
+}
+
+void export_keep_needed(FoundCaptures *found)
+{
+    VEC_KEEP_IF(found, capture, capture->kind != CAPTURE_XPLANE && capture->kind != CAPTURE_CHROME);
+    found->count = MAX(found->count, 1);
+}
+
 static bool export_others(Exporting *exporting, const char *path, FoundCaptures found, Notices *notices, Error *err)
 {
     VEC_KEEP_IF(&found, capture, capture->kind != CAPTURE_SERVING);
@@ -108,8 +119,7 @@ static bool export_others(Exporting *exporting, const char *path, FoundCaptures 
         return error_set(err, STATUS_PATH, "%s: holds a serving capture and no PROF_* folder; `anyprof parse` reads it",
                          path);
 
-    VEC_KEEP_IF(&found, capture, capture->kind != CAPTURE_XPLANE && capture->kind != CAPTURE_CHROME);
-    found.count = MAX(found.count, 1);
+    export_keep_needed(&found);
     return for_each_found(path, &found, export_capture, exporting, notices, err);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/notices.h"
 #include "base/output.h"
+#include "capture/find.h"
 #include "export/serving/options.h"
 
 typedef enum {
@@ -41,3 +42,9 @@ typedef void ExportListener(void *context, const char *capture_path, const char 
 
 bool export_path(const char *path, const ExportOptions *options, ExportListener *listen, void *context,
                  Notices *notices, Error *err);
+
+/* The two halves of that, for a caller that shares out the captures. What needs no export is passed over, unless there
+ * is nothing else. */
+void export_keep_needed(FoundCaptures *found);
+bool export_found(const FoundCapture *capture, const ExportOptions *options, ExportListener *listen, void *context,
+                  Notices *notices, Error *err);

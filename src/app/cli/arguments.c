@@ -149,13 +149,21 @@ static bool read_value(const Parameter *parameter, Value *value, int count, char
                                                 : read_typed_value(parameter, value, err);
 }
 
-static bool read_argument(Invocation *invocation, const char *text, Error *err)
+/* Repeated words move to the front of `args`, which has been read by then. */
+static bool read_argument(Invocation *invocation, char *text, char **args, Error *err)
 {
     for (size_t i = 0; i < invocation->count; i++) {
-        if (invocation->parameters[i]->kind == PARAMETER_ARGUMENT && !invocation->values[i].text) {
-            invocation->values[i].text = text;
-            return true;
+        const Parameter *parameter = invocation->parameters[i];
+        Value *value = &invocation->values[i];
+        if (parameter->kind != PARAMETER_ARGUMENT || (value->text && !parameter->repeats))
+            continue;
+
+        value->text = text;
+        if (parameter->repeats) {
+            value->words = args + 1;
+            value->words[value->number++] = text;
         }
+        return true;
     }
     return error_set(err, STATUS_USAGE, "unexpected argument '%s'", text);
 }
@@ -239,14 +247,14 @@ bool invocation_parse(Invocation *invocation, int count, char **args, Error *err
     optind = 1;
 
     for (int code, at = optind; (code = getopt_long(count, args, flags.shorts, flags.longs, NULL)) != -1; at = optind) {
-        bool ok = code == CODE_ARGUMENT ? read_argument(invocation, optarg, err)
+        bool ok = code == CODE_ARGUMENT ? read_argument(invocation, optarg, args, err)
                                         : read_flag(invocation, code, args[at], count, args, err);
         if (!ok)
             return false;
     }
 
     for (int i = optind; i < count; i++)
-        if (!read_argument(invocation, args[i], err))
+        if (!read_argument(invocation, args[i], args, err))
             return false;
 
     for (size_t i = 0; i < invocation->count && !is_given(invocation, "help") && !is_given(invocation, "version");

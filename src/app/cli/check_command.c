@@ -48,7 +48,7 @@ static bool examine(Check *check, Error *err)
     return true;
 }
 
-static void print_report(Check *check)
+static void print_health(Check *check)
 {
     const HealthReport *report = &check->report;
     Buffer out = {0};
@@ -112,7 +112,7 @@ static bool check_and_offer(Check *check, Error *err)
         any_to_parse |= can_parse(health);
 
     if (!any_to_parse || !fixes)
-        print_report(check);
+        print_health(check);
     if (any_to_parse && !fixes && !is_given(check->invocation, "json"))
         fixes = console_confirm(check->report.language == LANGUAGE_CHINESE ? "现在解析吗？" : "Parse it now?");
     if (!any_to_parse || !fixes)
@@ -120,7 +120,7 @@ static bool check_and_offer(Check *check, Error *err)
 
     if (!parse_and_examine(check, err))
         return false;
-    print_report(check);
+    print_health(check);
     return true;
 }
 

@@ -25,9 +25,9 @@ typedef struct {
     const char *value; /* What help shows for the value. */
     const char *about;
     char letter;
-    bool optional;        /* For an argument. */
-    int64_t least, most;  /* For a number. */
-    const char *fallback; /* These two are for the commands that speak XProf's way. */
+    bool optional, repeats; /* For an argument. One that repeats is the last, and its value has words. */
+    int64_t least, most;    /* For a number. */
+    const char *fallback;   /* These two are for the commands that speak XProf's way. */
     bool by_position;
     Place place;
 } Parameter;
@@ -47,6 +47,7 @@ typedef int ProgramEntry(int count, char **args);
 typedef enum { COMMAND_READS, COMMAND_WRITES, COMMAND_NO_TOOL } CommandEffect;
 
 typedef struct {
+    const char *program; /* As it was started. */
     const Command *command;
     const Parameter *parameters[COMMAND_MOST_PARAMETERS];
     Value values[COMMAND_MOST_PARAMETERS];
@@ -64,7 +65,7 @@ struct Command {
     const char *examples;
 
     /* Lists that each end in a parameter without a name. Commands share some. */
-    const Parameter *parameters[3];
+    const Parameter *parameters[4];
 
     /* Prints its results. Damage goes to the invocation's notices. */
     bool (*run)(Invocation *invocation, Error *err);

@@ -4,11 +4,11 @@
 #include "app/agent/agent.h"
 
 static const Command *const commands[] = {
-    &report_command,        &diff_command,      &check_command,  &export_command,     &serve_command,
-    &capture_command,       &sql_command,       &mcp_command,    &cache_command,      &msprof_command,
-    &parse_command,         &analyze_command,   &split_command,  &compare_command,    &find_slices_command,
-    &get_operators_command, &get_links_command, &config_command, &save_query_command, &completion_command,
-    &manual_command};
+    &report_command,      &diff_command,          &check_command,     &export_command, &serve_command,
+    &capture_command,     &sql_command,           &mcp_command,       &cache_command,  &merge_command,
+    &msprof_command,      &parse_command,         &analyze_command,   &split_command,  &compare_command,
+    &find_slices_command, &get_operators_command, &get_links_command, &config_command, &save_query_command,
+    &completion_command,  &manual_command};
 
 static const AgentCommand *const agent_lists[] = {summary_commands, operator_commands, event_commands, hlo_commands,
                                                   file_commands};

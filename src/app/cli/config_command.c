@@ -10,8 +10,8 @@
 
 static const Parameter parameters[] = {
     {"profiler_path", PARAMETER_ARGUMENT, "PATH", "A profiler_info*.json, its capture, or a folder of ranks",
-     .optional = true},
-    {"json_path", PARAMETER_TEXT, "PATH", .about = "Another name for profiler_path"},
+     .optional = true, .place = PLACE_SOURCE},
+    {"json_path", PARAMETER_TEXT, "PATH", .about = "Another name for profiler_path", .place = PLACE_SOURCE},
     {0},
 };
 

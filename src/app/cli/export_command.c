@@ -2,6 +2,8 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
+#include "app/cli/split_jobs.h"
+#include "app/cluster/results.h"
 #include "app/remote/mirror.h"
 #include "export/export.h"
 #include "table/terminal.h"
@@ -118,24 +120,59 @@ static void print_files(void *context, const char *capture_path, const char *des
     arena_free(&arena);
 }
 
-bool export_and_list(Invocation *invocation, const char *path, ExportOptions *options, Error *err)
+FileList file_list_begin(const Invocation *invocation)
 {
-    bool as_json = is_given(invocation, "json");
-    Buffer out = {0};
-    if (as_json)
-        buffer_text(&out, "{\"captures\":[");
+    FileList list = {.add = is_given(invocation, "json") ? add_json_files : print_files};
+    if (is_given(invocation, "json"))
+        buffer_text(&list.out, "{\"captures\":[");
+    return list;
+}
+
+bool file_list_end(Invocation *invocation, FileList *list, bool ok)
+{
+    if (ok && is_given(invocation, "json")) {
+        json_close(&list->out, ']');
+        print_json_result(&list->out, &invocation->notices);
+    }
+    buffer_free(&list->out);
+    return ok;
+}
+
+/* Results never go into the mirror. */
+static void choose_destination(const char *path, ExportOptions *options)
+{
     if (!options->destination && is_mirrored(path))
         options->destination = "output";
-    options->serving.statistics = as_json ? NULL : &out;
+}
 
-    bool ok = export_path(path, options, as_json ? add_json_files : print_files, &out, &invocation->notices, err);
-    if (ok && as_json) {
-        json_close(&out, ']');
-        print_json_result(&out, &invocation->notices);
-    }
+bool export_and_list(Invocation *invocation, const char *path, ExportOptions *options, Error *err)
+{
+    FileList list = file_list_begin(invocation);
+    choose_destination(path, options);
+    options->serving.statistics = is_given(invocation, "json") ? NULL : &list.out;
+    return file_list_end(invocation, &list, export_path(path, options, list.add, &list.out, &invocation->notices, err));
+}
 
-    buffer_free(&out);
-    return ok;
+static bool choose_captures(void *options, const char *path, FoundCaptures *found, Error *err)
+{
+    if (found->at->kind == CAPTURE_SERVING)
+        return error_set(err, STATUS_INVALID, "%s: a serving capture is exported as one piece, on one machine", path);
+
+    choose_destination(path, options);
+    export_keep_needed(found);
+    return true;
+}
+
+static bool export_into_part(void *options, const FoundCapture *capture, Buffer *result, Notices *notices, Error *err)
+{
+    return export_found(capture, options, export_pack, result, notices, err);
+}
+
+static bool export_in_parts(Invocation *invocation, ExportOptions *options, Error *err)
+{
+    if (options->formats & ~(unsigned)FORMAT_ALL)
+        return error_set(err, STATUS_USAGE, "a timeline of all ranks is one file, so one machine writes it");
+    return run_split_job(invocation, &(ShardWork){choose_captures, export_into_part, options}, err);
 }
 
 static bool run_export(Invocation *invocation, Error *err)
@@ -150,7 +187,8 @@ static bool run_export(Invocation *invocation, Error *err)
     if (is_given(invocation, "format"))
         options.formats = (unsigned)value_of(invocation, "format").number;
     return read_serving_options(invocation, &options.serving, err) &&
-           export_and_list(invocation, value_of(invocation, "path").text, &options, err);
+           (is_split_job(invocation) ? export_in_parts(invocation, &options, err)
+                                     : export_and_list(invocation, value_of(invocation, "path").text, &options, err));
 }
 
 static bool run_msprof(Invocation *invocation, Error *err)
@@ -183,7 +221,7 @@ const Command export_command = {
                 "anyprof export captures/ -o results --format csv db\n"
                 "anyprof export ranks/ --format perfetto -o job.pftrace\n"
                 "anyprof export captures/ --model-id 1 --iteration-id 2 --slice-size 200",
-    .parameters = {export_parameters, shared_parameters, serving_parameters},
+    .parameters = {export_parameters, shared_parameters, serving_parameters, split_job_parameters},
     .run = run_export,
     .effect = COMMAND_WRITES,
 };

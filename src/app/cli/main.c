@@ -132,6 +132,7 @@ static bool run(Invocation *invocation, int count, char **args, Error *err)
         return error_set(err, STATUS_USAGE, "give a PATH or a command");
     }
 
+    invocation->program = args[0];
     invocation_init(invocation, named ? named : &report_command);
     if (!(invocation->command->speaks_xprof ? agent_parse : invocation_parse)(invocation, count, args, err))
         return false;

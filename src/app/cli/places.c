@@ -1,39 +1,59 @@
 /* Runs a command whose paths may be URLs. It sees only paths on this machine. */
-#include "app/cli/command.h"
 #include "app/cli/console.h"
-#include "app/remote/source.h"
-
-enum { MOST_URLS = 4 };
+#include "app/cli/split_jobs.h"
 
 typedef struct {
+    Invocation *invocation;
     Arena arena;
-    size_t source_count;
-    Source sources[MOST_URLS];
-    Upload upload;
+    VEC(Source *) sources;
+    VEC(Upload) uploads;
 } Places;
 
-static bool open_place(Places *places, const Parameter *parameter, Value *value, Notices *notices, Error *err)
+/* A job that is split fetches only its own share, and on Ray its tasks do the writing. */
+static bool is_left_to_job(const Invocation *invocation, Place place)
 {
-    if (!is_remote(value->text)) {
-        value->text = local_path(&places->arena, value->text);
-    } else if (parameter->place == PLACE_DESTINATION) {
-        value->text = upload_open(&places->upload, value->text, err) ? places->upload.path : NULL;
+    return is_split_job(invocation) && (place == PLACE_SOURCE || is_given(invocation, "ray"));
+}
+
+static bool open_place(Places *places, Place place, const char **path, Error *err)
+{
+    if (!is_remote(*path) || is_left_to_job(places->invocation, place)) {
+        *path = local_path(&places->arena, *path);
+    } else if (place == PLACE_DESTINATION) {
+        Upload *upload = VEC_ADD(&places->arena, &places->uploads);
+        *path = upload_open(upload, *path, err) ? upload->path : NULL;
     } else {
-        assert(places->source_count < MOST_URLS);
-        value->text = source_fetch_profiles(&places->sources[places->source_count++], value->text, notices, err);
+        Source *source = ARENA_NEW(&places->arena, Source);
+        *VEC_ADD(&places->arena, &places->sources) = source;
+        *path = source_fetch_profiles(source, *path, &places->invocation->notices, err);
     }
-    return value->text != NULL;
+    return *path != NULL;
+}
+
+static bool open_places(Places *places, Error *err)
+{
+    Invocation *invocation = places->invocation;
+    for (size_t i = 0; i < invocation->count; i++) {
+        const Parameter *parameter = invocation->parameters[i];
+        Value *value = &invocation->values[i];
+        const char **paths = parameter->repeats ? (const char **)value->words : &value->text;
+        for (int64_t at = 0; parameter->place && value->text && at < (parameter->repeats ? value->number : 1); at++)
+            if (!open_place(places, parameter->place, &paths[at], err))
+                return false;
+    }
+    return true;
 }
 
 /* The command says what it wrote only once that is in the store. */
-static bool run_and_upload(Invocation *invocation, Upload *upload, Error *err)
+static bool run_and_upload(Places *places, Error *err)
 {
     Buffer printed = {0};
     Buffer *outer = console_divert(&printed);
-    bool ok = invocation->command->run(invocation, err);
+    bool ok = places->invocation->command->run(places->invocation, err);
     console_divert(outer);
 
-    ok = ok && upload_send(upload, err);
+    FOR_EACH (upload, &places->uploads)
+        ok = ok && upload_send(upload, err);
     if (ok)
         console_print(&printed);
     buffer_free(&printed);
@@ -42,18 +62,14 @@ static bool run_and_upload(Invocation *invocation, Upload *upload, Error *err)
 
 bool invocation_run(Invocation *invocation, Error *err)
 {
-    Places places = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < invocation->count; i++)
-        if (invocation->parameters[i]->place && invocation->values[i].text)
-            ok = open_place(&places, invocation->parameters[i], &invocation->values[i], &invocation->notices, err);
+    Places places = {.invocation = invocation};
+    bool ok = open_places(&places, err) &&
+              (places.uploads.count ? run_and_upload(&places, err) : invocation->command->run(invocation, err));
 
-    ok = ok && (places.upload.path ? run_and_upload(invocation, &places.upload, err)
-                                   : invocation->command->run(invocation, err));
-
-    for (size_t i = 0; i < places.source_count; i++)
-        source_close(&places.sources[i]);
-    upload_close(&places.upload);
+    FOR_EACH (source, &places.sources)
+        source_close(*source);
+    FOR_EACH (upload, &places.uploads)
+        upload_close(upload);
     arena_free(&places.arena);
     return ok;
 }

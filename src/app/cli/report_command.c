@@ -3,6 +3,8 @@
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
 #include "app/cli/report_screen.h"
+#include "app/cli/split_jobs.h"
+#include "app/cluster/results.h"
 #include "export/report/report_json.h"
 #include "export/report/summarise.h"
 
@@ -12,8 +14,7 @@ static const Parameter parameters[] = {
     PATH_ARGUMENT,
     {"steps", PARAMETER_TEXT, "LIST", .about = "Only these steps, such as 3-7 or 2,5,10-"},
     {"rank", PARAMETER_TEXT, "LIST", .about = "Only these ranks, such as 2 or 0-7"},
-    {"top", PARAMETER_NUMBER, "N", "How many operators to list (default: 10, or as many as fit)", .most = INT32_MAX},
-    {"all", PARAMETER_SWITCH, .about = "Show every finding in full"},
+    REPORT_LOOK_PARAMETERS,
     {"request", PARAMETER_TEXT, "ID", .about = "For an LLM server: say why this request was slow"},
     SLO_PARAMETER,
     {0},
@@ -67,8 +68,39 @@ static bool read_options(const Invocation *invocation, Summary *summary, Error *
            number_set_parse(value_of(invocation, "rank").text, "rank", &summary->selection.ranks, err);
 }
 
+static bool reduce_capture(void *context, const FoundCapture *capture, Buffer *result, Notices *notices, Error *err)
+{
+    const Invocation *invocation = context;
+    LoadOptions options = {.detail = SUMMARY_DETAIL, .allow_unstopped = is_given(invocation, "partial")};
+    Profile profile;
+    Summary one;
+    profile_init(&profile);
+    summary_init(&one);
+
+    bool ok = read_options(invocation, &one, err) && load_capture(&options, capture, &profile, notices, err);
+    if (ok) {
+        summary_reduce(&one, &profile, 0);
+        summary_pack(result, &one);
+    }
+    summary_free(&one);
+    profile_free(&profile);
+    return ok;
+}
+
+/* A device without a rank is known by its place among all, which no part knows. */
+static bool report_in_parts(Invocation *invocation, Error *err)
+{
+    if (is_given(invocation, "rank") || is_given(invocation, "request"))
+        return error_set(err, STATUS_USAGE, "--rank and --request are for one machine; give the path of that capture");
+    return read_options(invocation, &(Summary){0}, err) &&
+           run_split_job(invocation, &(ShardWork){.work = reduce_capture, .context = invocation}, err);
+}
+
 static bool run(Invocation *invocation, Error *err)
 {
+    if (is_split_job(invocation))
+        return report_in_parts(invocation, err);
+
     Inputs inputs = {0};
     Summary summary;
     summary_init(&summary);
@@ -94,6 +126,6 @@ const Command report_command = {
     .examples = "anyprof traces/\n"
                 "anyprof report traces/ --rank 2 --steps 10- --all\n"
                 "anyprof report traces/ --top 25 --json",
-    .parameters = {parameters, analysis_parameters},
+    .parameters = {parameters, analysis_parameters, split_job_parameters},
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
 #include "app/cli/query.h"
+#include "app/remote/location.h"
 #include "table/terminal.h"
 
 #define QUERY_ABOUT "One SQLite statement that only reads"
@@ -122,6 +123,9 @@ static void print_saved(Invocation *invocation, Saving *saving)
 static bool save(Invocation *invocation, Error *err)
 {
     const char *path = value_of(invocation, "output").text;
+    if (is_url(path))
+        return error_set(err, STATUS_USAGE,
+                         "save_query writes only on this machine, where it can spare a file that exists");
     if (path_exists(path) || path_is_link(path))
         return error_set(err, STATUS_PATH, "%s: exists already; give a new name", path);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "app/cli/split_jobs.h"
 #include "base/text.h"
 
 /* A query that names no limit gets this one. */
@@ -19,8 +20,8 @@ const Command *tool_named(Str name)
 /* The server chooses how results are printed, and the deadline. */
 static bool is_offered(const Parameter *parameter)
 {
-    return !is_common_parameter(parameter) && strcmp(parameter->name, "csv") != 0 &&
-           strcmp(parameter->name, "timeout") != 0;
+    return !is_common_parameter(parameter) && !is_split_job_parameter(parameter) &&
+           strcmp(parameter->name, "csv") != 0 && strcmp(parameter->name, "timeout") != 0;
 }
 
 static bool takes(const Invocation *invocation, const char *name)

@@ -194,6 +194,14 @@ const char *local_path(Arena *arena, const char *typed)
     return cut_file_scheme(&rest) ? arena_printf(arena, "/%s", url_unescape(arena, rest, false).at) : typed;
 }
 
+const char *url_of_child(Arena *arena, const char *url, const char *name)
+{
+    char *escaped = ARENA_ARRAY(arena, char, 3 * strlen(name) + 1), *end = escaped;
+    for (const char *at = name; *at; at++)
+        end = stpcpy(end, *at == '%' ? "%25" : *at == '?' ? "%3F" : (char[]){*at, 0});
+    return path_join(arena, url, str_starts_with(str_of(url), "http") ? escaped : name);
+}
+
 bool is_safe_name(Str name)
 {
     for (size_t i = 0; i < name.len; i++)

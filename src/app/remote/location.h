@@ -20,6 +20,9 @@ bool is_remote(const char *typed);
 /* The path that a file:// URL names. Any other text is itself. */
 const char *local_path(Arena *arena, const char *typed);
 
+/* The URL of what has this name under another. */
+const char *url_of_child(Arena *arena, const char *url, const char *name);
+
 bool location_parse(Arena *arena, const char *url, Location *location, Error *err);
 
 /* `name` may have several components. */

@@ -267,7 +267,7 @@ static bool is_program_here(Str name)
 /* A *.trace.json is known by its name, and is not wanted where it only repeats an XPlane file. */
 static bool may_be_of_profile(Str name)
 {
-    static const char *const endings[] = {".pb", ".db", ".db-wal", ".json", ".csv", ".done"};
+    static const char *const endings[] = {".pb", ".db", ".db-wal", ".json", ".csv", ".done", ".anyprof"};
     str_cut_suffix(&name, ".gz");
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (str_ends_with(name, endings[i]))
