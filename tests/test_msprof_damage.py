@@ -85,7 +85,7 @@ def test_a_capture_that_never_stopped_needs_partial(capture):
 
 
 def test_one_unusable_capture_does_not_stop_the_others(capture, tmp_path):
-    RawCapture(chip=15).write(tmp_path / "PROF_0")
+    RawCapture(chip=9).write(tmp_path / "PROF_0")
     assert "PROF_0: left out" in anyprof("export", tmp_path, code=6).stderr
     assert len(outputs.summary(capture, "op_summary")) == 4
 
@@ -136,6 +136,7 @@ def test_a_kill_leaves_no_half_written_output(tmp_path, number):
         "samplers-310p",
         "captured-level1",
         "mc2",
+        "950-level1",
     ],
 )
 def test_fuzzed_captures_give_whole_outputs_or_an_error(tmp_path, name):

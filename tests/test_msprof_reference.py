@@ -2,8 +2,9 @@
 
 import pytest
 
+import ascend950
 from scenarios import SCENARIOS
-from support.compare import compare_exports
+from support.compare import compare_exports, compare_summaries
 from support.program import ROOT, export, generate
 
 WHOLE = """310b-no-op-info-2024 310b-no-pmu-2024 310b-single-op-addcmul-2024 310b-single-op-lpnorm-2024
@@ -29,3 +30,9 @@ def test_generated_graph_equals_msprof(corpus, tmp_path, chip):
 def test_scenario_equals_msprof(tmp_path, name):
     capture = SCENARIOS[name]().write(tmp_path / "PROF_scenario")
     compare_exports(capture, export(capture), ROOT / "tests" / "references" / name)
+
+
+def test_the_950s_sibling_is_read_as_one(tmp_path):
+    """msprof's own export of it fails."""
+    capture = ascend950.metric_set("Memory", chip=16).write(tmp_path / "c")
+    compare_summaries(capture, export(capture), ROOT / "tests" / "references" / "950-Memory")

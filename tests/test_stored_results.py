@@ -85,6 +85,7 @@ def test_a_real_capture_and_msprofs_results(corpus, name):
         "graph-910b",
         "captured-level1",
         "mc2",
+        "950-level1",
         "wraps",
         "chip5-ArithmeticUtilization",
     ],

@@ -1,6 +1,7 @@
 """Graphs that are captured from streams and replayed (aclgraph)."""
 
 import struct
+import sys
 
 from raw_capture import ACL, CORES, RUNTIME, RawCapture
 
@@ -67,3 +68,7 @@ def captured(level, replays=3, copies=1):
     capture_stream(c, at + 20, 8, 41, ends=True)
     replay(c, at + 30, 41, [3])
     return c
+
+
+if __name__ == "__main__":
+    captured(1, replays=int(sys.argv[2]), copies=200).write(sys.argv[1])

@@ -1,6 +1,7 @@
 """Collectives that the AI CPU carries out: fused with a matrix product (MC2), and alone."""
 
 import struct
+import sys
 
 from raw_capture import HCCL, NODE, RawCapture
 
@@ -79,3 +80,7 @@ def served(level=1, described=True, count=3):
         if described:
             unfused(c, 300 + 400 * number, number)
     return c
+
+
+if __name__ == "__main__":
+    served(count=int(sys.argv[2])).write(sys.argv[1])

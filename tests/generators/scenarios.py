@@ -8,6 +8,7 @@ import struct
 import sys
 from functools import partial
 
+import ascend950
 from captured_graphs import captured
 from cpu_collectives import served
 from raw_capture import ACL, HCCL, METRIC_EVENTS, MODEL, NODE, NONE, RUNTIME, RawCapture
@@ -289,6 +290,7 @@ METRIC_SETS = {
 SCENARIOS |= {
     f"chip{chip}-{name}": partial(metric_set, chip, name) for chip, names in METRIC_SETS.items() for name in names
 }
+SCENARIOS |= ascend950.SCENARIOS
 ANALYSES = {"analyze": partial(collectives, 1, devices=(0,)), "analyze-mc2": served}
 
 if __name__ == "__main__":

@@ -388,7 +388,7 @@ def compare_tables(ours, theirs, by_python):
 def reference_writer(capture):
     """None when msprof writes this capture's text files with its C++."""
     chip = json.loads((capture / "host" / "info.json").read_text())["platform_version"]
-    return None if chip == "5" else Python(capture)
+    return None if chip in ("5", "15", "16") else Python(capture)
 
 
 def compare_exports(capture, ours, theirs):

@@ -70,6 +70,7 @@ static void fill_operator(const void *source, size_t row, Cell *cell)
     uint32_t launch = rows->launches.at[row];
     const Operator *op = launch_operator(rows->capture, &rows->capture->launches.at[launch]);
     const Tensors *tensors = &rows->capture->tensors.at[op->tensors];
+    const ThreadShape *shape = launch_thread_shape(rows->capture, &rows->capture->launches.at[launch]);
 
     *cell++ = cell_int(op->name);
     *cell++ = cell_int(launch);
@@ -85,8 +86,8 @@ static void fill_operator(const void *source, size_t row, Cell *cell)
     *cell++ = cell_int(op->attributes);
     *cell++ = cell_int(op->state);
     *cell++ = cell_int(op->hf32);
-    *cell++ = cell_int(WORD_NA);
-    *cell++ = cell_int(WORD_NA);
+    *cell++ = cell_int(shape ? shape->grid : WORD_NA);
+    *cell++ = cell_int(shape ? shape->block : WORD_NA);
 }
 
 static Table operator_table(Database *database, const char *name, bool schedules_collectives)

@@ -31,6 +31,11 @@ static void write_task(const void *source, size_t row, Buffer *out)
     json_int(json_key(out, "Batch Id"), launch->batch);
     json_int(json_key(out, "Subtask Id"), launch->context);
     json_uint(json_key(out, "connection_id"), (uint64_t)launch_connection(launch));
+    const ThreadShape *shape = launch_thread_shape(capture, launch);
+    if (shape) {
+        json_string(json_key(out, "Grid Dim"), msprof_text(capture, shape->grid));
+        json_string(json_key(out, "Block Dim"), msprof_text(capture, shape->block));
+    }
     if (launch->copy != NONE)
         write_copy_args(task, &capture->copies.at[launch->copy], out);
     timeline_end_work(timeline, row, lane, task->start_ns, out);

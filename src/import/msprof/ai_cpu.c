@@ -35,7 +35,8 @@ static const Code unread_types[] = {
 
 static StrId kernel_name(const Msprof *capture, const DeviceLog *log, const CpuKernel *kernel, uint64_t end_ticks)
 {
-    uint32_t id = run_id(log, kernel->stream, kernel->task, NONE), run = id == NONE ? NONE : run_at(log, id, end_ticks);
+    uint32_t id = run_id(log, log->encoding == IDS_WIDE ? 0 : kernel->stream, kernel->task, NONE);
+    uint32_t run = id == NONE ? NONE : run_at(log, id, end_ticks);
     const Operator *op = run == NONE ? NULL : launch_operator(capture, task_launch(capture, &log->tasks[run]));
     return op && op->core == CORE_CPU ? op->name : WORD_NA;
 }
@@ -67,7 +68,7 @@ static void add_turn(Msprof *capture, DeviceLog *log, Map *spelled, const uint8_
 {
     const uint8_t *ticks = record + 24, *ids = ticks + 8 * (count + 2);
     TurnPhase phase = {.device = (uint16_t)log->device->number};
-    stars_ids(ids, log->expanded_ids, SQE_AI_CPU, &phase.stream, &phase.task);
+    stars_ids(ids, log->encoding, SQE_AI_CPU, &phase.stream, &phase.task);
 
     for (size_t i = 0; i < count; i++) {
         Arena *arena = &log->arena;
@@ -92,7 +93,7 @@ static void add_call(Msprof *capture, DeviceLog *log, ServerLog *server, const u
 {
     uint16_t task;
     ServedCall served = {.ticks = load_u64(record + 16)};
-    stars_ids(record + 50, log->expanded_ids, SQE_AI_CPU, &served.stream, &task);
+    stars_ids(record + 50, log->encoding, SQE_AI_CPU, &served.stream, &task);
     served.call = (CollectiveCall){
         .group = hashed_text(capture, record + 42),
         .group_hash = intern_number(&capture->strings, load_u64(record + 42)),
@@ -121,8 +122,8 @@ static void add_bound(DeviceLog *log, ServerLog *server, const uint8_t *record)
 {
     uint16_t stream, task;
     ServedBound bound = {.ticks = load_u64(record + 16), .is_first = load_u16(record + 32) == 0};
-    stars_ids(record + 20, log->expanded_ids, SQE_AI_CPU, &bound.server_stream, &task);
-    stars_ids(record + 24, log->expanded_ids, SQE_AI_CPU, &stream, &task);
+    stars_ids(record + 20, log->encoding, SQE_AI_CPU, &bound.server_stream, &task);
+    stars_ids(record + 24, log->encoding, SQE_AI_CPU, &stream, &task);
 
     bound.run = nearest_run(log, stream, task, bound.ticks);
     if (bound.run != NONE && load_u16(record + 32) <= 1)
@@ -133,7 +134,7 @@ static void add_transfer(Msprof *capture, DeviceLog *log, ServerLog *server, con
 {
     uint8_t ids[] = {0, 0, 0, 0, at[96], at[97], at[88], at[89]};
     uint16_t stream, task;
-    stars_ids(ids, log->expanded_ids, SQE_AI_CPU, &stream, &task);
+    stars_ids(ids, log->encoding, SQE_AI_CPU, &stream, &task);
     uint32_t run = nearest_run(log, stream, load_u16(at + 88), load_u64(at + 48));
     if (run == NONE || !load_u64(at + 16))
         return;
@@ -164,7 +165,7 @@ static void read_record(Msprof *capture, DeviceLog *log, ServerLog *server, cons
 
     switch (load_u32(record + 4)) {
     case TYPE_KERNEL:
-        stars_ids(record + 20, log->expanded_ids, SQE_AI_CPU, &kernel.stream, &kernel.task);
+        stars_ids(record + 20, log->encoding, SQE_AI_CPU, &kernel.stream, &kernel.task);
         add_kernel(capture, log, kernel, record + 32);
         break;
     case TYPE_COMMUNICATION_TURN:
@@ -188,12 +189,25 @@ static void read_record(Msprof *capture, DeviceLog *log, ServerLog *server, cons
     }
 }
 
+/* Its records give a task's stream, and only the low half of its id. */
+static void read_950_record(Msprof *capture, DeviceLog *log, Records *records, const uint8_t *record)
+{
+    static const Code unread[] = {{TYPE_COMMUNICATION_TURN, "turn (MC2)"}, {TYPE_TASKS, "collective"}, {0, NULL}};
+    records_report_type(records, unread, load_u32(record + 4));
+    if (load_u32(record + 4) == TYPE_KERNEL)
+        add_kernel(capture, log, (CpuKernel){.stream = load_u16(record + 24), .task = load_u16(record + 26)},
+                   record + 32);
+}
+
 ServerLog ai_cpu_read(Msprof *capture, DeviceLog *log)
 {
     ServerLog server = {0};
     Records records = device_records(log, RAW_AI_CPU);
     for (const uint8_t *record; (record = records_next(&records));) {
-        read_record(capture, log, &server, record);
+        if (chip_is_950(log->chip))
+            read_950_record(capture, log, &records, record);
+        else
+            read_record(capture, log, &server, record);
         records_report_type(&records, unread_types, load_u32(record + 4));
     }
 

@@ -44,7 +44,7 @@ extern const Code acl_family_names[];
 extern const Code core_type_names[];
 extern const Code tensor_type_names[];
 extern const Code tensor_format_names[];
-extern const Code stars_task_names[];
+extern const Code stars_task_names[], stars_950_task_names[];
 extern const Code stars_subtask_names[];
 extern const Code hwts_task_names[];
 extern const Code hccl_data_type_names[];

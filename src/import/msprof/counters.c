@@ -1,10 +1,14 @@
 /* Hardware counters, attached to the runs that they measured.
  *
- *     ffts_profile, 128 bytes   8 bytes as in stars_soc | subtask type u8 @16 | context u16 @18 | core kind in bit 0
- * @20 | mode in the top 3 bits @21 | cycles u64 @32 | 8 counters @48 | end ticks u64 @120 aicore, 128 bytes task u16 @6
- * | cycles u64 @16 | 8 counters @32 | stream u32 @96
+ *     ffts_profile, 128 bytes   8 bytes as in stars_soc | subtask type u8 @16 | context u16 @18
+ *                               | core kind in bit 0 @20 | mode in the top 3 bits @21 | cycles u64 @32
+ *                               | 8 counters @48 | end ticks u64 @120
+ *     the same, on the 950      8 bytes as in stars_soc | cycles u64 @8 | core kind in bit 0 @20 | 10 counters @32
+ *                               | start and end ticks u64 @112
+ *     aicore, 128 bytes         task u16 @6 | cycles u64 @16 | 8 counters @32 | stream u32 @96
  *
- * A mixed task runs on both units. One record covers its main unit, and one for each block covers the other. */
+ * A mixed task runs on both units. One record covers its main unit, and one for each block covers the other.
+ * The 950 has one record for each unit. */
 #include "base/number.h"
 #include "base/sort.h"
 #include "import/msprof/device.h"
@@ -12,6 +16,8 @@
 enum {
     WHOLE_TASK = 0x28,
     ONE_BLOCK = 0x29,
+    WHOLE_UNIT = 0x2A,
+    OLDER_SLOTS = 8,
     MODE_PLAIN = 0,
     MODE_FFTS_PLUS = 4,
     SUBTASK_MIX_CUBE = 6,
@@ -62,7 +68,7 @@ static void accumulate(Gathering *gathering, uint32_t run, Unit unit, const uint
 
     UnitCounters *counters = &capture->unit_counters.at[*row];
     counters->cycles += (double)load_u64(cycles);
-    for (size_t slot = 0; slot < COUNTER_SLOTS; slot++)
+    for (size_t slot = 0; slot < OLDER_SLOTS; slot++)
         counters->slots[slot] += (double)load_u64(cycles + 16 + 8 * slot);
 }
 
@@ -105,7 +111,7 @@ static void read_stars_record(Gathering *gathering, const uint8_t *record)
         return;
 
     uint16_t stream, task;
-    stars_ids(record, log->expanded_ids, 0, &stream, &task);
+    stars_ids(record, log->encoding, 0, &stream, &task);
     uint32_t id = run_id(log, stream, task, is_subtask ? load_u16(record + 18) : NONE);
     if (id == NONE)
         return;
@@ -117,6 +123,28 @@ static void read_stars_record(Gathering *gathering, const uint8_t *record)
     else
         add_whole_task(gathering, run == NONE && !two_units ? next_core_run(gathering, id) : run, main_unit,
                        record + 32, ticks);
+}
+
+static void read_950_record(Gathering *gathering, Records *records, const uint8_t *record)
+{
+    static const Code unread_kinds[] = {{ONE_BLOCK, "block (block_detail)"}, {0, NULL}};
+    Msprof *capture = gathering->capture;
+    const DeviceLog *log = gathering->log;
+    records_report_type(records, unread_kinds, record[0] & 0x3F);
+
+    uint64_t start = load_u64(record + 112), end = MAX(start, load_u64(record + 120));
+    uint32_t id = run_id(log, load_u16(record + 6), load_u16(record + 4), NONE);
+    uint32_t run = (record[0] & 0x3F) != WHOLE_UNIT || id == NONE ? NONE : run_at(log, id, end);
+    if (run == NONE)
+        return;
+
+    gathering->runs[run].mhz = -1;
+    gathering->runs[run].units[record[20] & 1] = (uint32_t)capture->unit_counters.count;
+    UnitCounters *counters = VEC_ADD(&capture->arena, &capture->unit_counters);
+    counters->time_us = (double)round_exactly((double)(end - start) / log->device->clock.mhz, 100) / 100;
+    counters->cycles = (double)load_u64(record + 8);
+    for (size_t slot = 0; slot < COUNTER_SLOTS; slot++)
+        counters->slots[slot] = (double)load_u64(record + 32 + 8 * slot);
 }
 
 static void read_hwts_record(Gathering *gathering, const uint8_t *record)
@@ -144,7 +172,7 @@ static void publish_run(Gathering *gathering, uint32_t run)
     const Gathered *gathered = &gathering->runs[run];
     const Operator *op = operator_of_run(gathering, run);
 
-    for (Unit unit = 0; op && unit < UNIT_COUNT; unit++) {
+    for (Unit unit = 0; op && !chip_is_950(log->chip) && unit < UNIT_COUNT; unit++) {
         UnitCounters *counters = &capture->unit_counters.at[gathered->units[unit]];
         uint32_t blocks = unit == gathered->main_unit ? op->blocks : op->mix_blocks;
         counters->time_us = unit_time_us(log, unit, counters->cycles, blocks, gathered->mhz);
@@ -169,7 +197,10 @@ void counters_read(Msprof *capture, DeviceLog *log)
 
     Records records = device_records(log, RAW_STARS_COUNTERS);
     for (const uint8_t *record; (record = records_next(&records));)
-        read_stars_record(&gathering, record);
+        if (chip_is_950(log->chip))
+            read_950_record(&gathering, &records, record);
+        else
+            read_stars_record(&gathering, record);
 
     records = device_records(log, RAW_HWTS_COUNTERS);
     for (const uint8_t *record; (record = records_next(&records));)

@@ -6,6 +6,10 @@
 #include "import/msprof/metadata.h"
 #include "import/msprof/records.h"
 
+/* How a device's records spell a stream and a task. In a run's key, the high half of a wide id stands for the stream.
+ */
+typedef enum { IDS_CLASSIC, IDS_EXPANDED, IDS_WIDE } IdEncoding;
+
 /* A task as the device logged it. */
 typedef struct {
     TaskStamp stamp; /* Of its start. */
@@ -30,8 +34,8 @@ typedef VEC(Edge) Edges;
 
 typedef struct {
     uint64_t ticks, index;
-    uint32_t model;
-    uint16_t stream, task, tag;
+    uint32_t model, task;
+    uint16_t stream, tag;
 } StepMark;
 
 /* The device chose the number of blocks itself. */
@@ -60,7 +64,8 @@ typedef struct {
     const DecodeSettings *settings;
     Notices *notices;
     int chip;
-    bool has_batches, expanded_ids;
+    bool has_batches;
+    IdEncoding encoding;
 
     VEC(Run) runs; /* By start. */
     Task *tasks;   /* One for each run. */
@@ -116,7 +121,7 @@ static inline int64_t device_unix_ns(const AscendDevice *device, int64_t uptime_
 int64_t sampled_unix_ns(const AscendDevice *device, uint64_t us);
 
 /* The stream and the task that the first eight bytes of a STARS record hold. */
-void stars_ids(const uint8_t *record, bool expanded, unsigned sqe_type, uint16_t *stream, uint16_t *task);
+void stars_ids(const uint8_t *record, IdEncoding encoding, unsigned sqe_type, uint16_t *stream, uint16_t *task);
 
 /* collectives.c. Such as "hcom_allReduce__123_0_1". */
 StrId collective_name(Msprof *capture, StrId call_name, StrId group_hash, int32_t number, uint32_t replay);

@@ -8,6 +8,7 @@ typedef struct {
 
 static uint32_t add_unseen_launch(Msprof *capture, const Run *run)
 {
+    bool is_wide = chip_is_950(capture->chip);
     *VEC_ADD(&capture->arena, &capture->launches) = (Launch){
         .connection = NONE,
         .model = NONE,
@@ -18,8 +19,8 @@ static uint32_t add_unseen_launch(Msprof *capture, const Run *run)
         .transfer = NONE,
         .copy = NONE,
         .device = run->stamp.device,
-        .stream = run->stamp.stream,
-        .task = run->stamp.task,
+        .stream = is_wide ? UINT16_MAX : run->stamp.stream,
+        .task = is_wide ? (uint32_t)run->stamp.stream << 16 | run->stamp.task : run->stamp.task,
         .batch = run->stamp.batch,
         .spans_busy_time = true,
     };
@@ -75,7 +76,8 @@ static Buckets launches_by_id(const Msprof *capture, const DeviceLog *log, Arena
     uint32_t *ids = ARENA_ARRAY(arena, uint32_t, capture->launches.count);
     for (size_t i = 0; i < capture->launches.count; i++) {
         const Launch *launch = &capture->launches.at[i];
-        ids[i] = launch->device == log->device->number ? run_id(log, launch->stream, launch->task, launch->context)
+        uint16_t stream = log->encoding == IDS_WIDE ? (uint16_t)(launch->task >> 16) : launch->stream;
+        ids[i] = launch->device == log->device->number ? run_id(log, stream, (uint16_t)launch->task, launch->context)
                                                        : NO_GROUP;
     }
     return buckets_build(arena, ids, capture->launches.count, log->ids.count);
@@ -124,6 +126,7 @@ static void name_device_types(Msprof *capture, DeviceLog *log)
         const Run *run = &log->runs.at[i];
         bool is_subtask = run->context != NONE;
         const Code *codes = is_subtask                  ? stars_subtask_names
+                            : chip_is_950(log->chip)    ? stars_950_task_names
                             : chip_has_stars(log->chip) ? stars_task_names
                                                         : hwts_task_names;
 

@@ -14,7 +14,8 @@ static const char *const *events_of(int chip)
     static const char *const of_910a[SUMS] = {"0x59", "0x5b", "0x5c"};
     static const char *const of_310p[SUMS] = {"0x78,0x79", "0x6a", "0x71"};
     static const char *const of_stars[SUMS] = {"0xfb,0xfc", "", "0x9c"};
-    return chip == CHIP_910A ? of_910a : chip_is_310p(chip) ? of_310p : of_stars;
+    static const char *const of_950[SUMS] = {"0x00", "", "0x74,0x75"};
+    return chip_is_950(chip) ? of_950 : chip == CHIP_910A ? of_910a : chip_is_310p(chip) ? of_310p : of_stars;
 }
 
 /* Sets a bit for the counter of each wanted event. False if one was not counted. */

@@ -2,8 +2,11 @@
  *
  *     task_track    device u16 @24 | stream u16 | task u16 | flip u16 | type u64 @32 | kernel name h @40
  *                   and, when the payload is 40 bytes, blocks u16 @48 | mix ratio in 3 bits @52
+ *                   or, for SIMT, the grid and the block as 3 u16 each. On the 950, task and flip are one id.
  *     memcpy_info   bytes u64 @24 | most bytes for one task u64 @32 | direction u16 @40
  */
+#include <stdio.h>
+
 #include "base/sort.h"
 #include "base/text.h"
 #include "import/msprof/launching.h"
@@ -32,6 +35,7 @@ static TaskClass classify(const Msprof *capture, StrId name)
         {"KERNEL_AIVEC", {.core = CORE_VECTOR, .has_contexts = true}},
         {"KERNEL_MIX_AIC", {.core = CORE_MIX_CUBE, .has_contexts = true}},
         {"KERNEL_MIX_AIV", {.core = CORE_MIX_VECTOR, .has_contexts = true}},
+        {"KERNEL_SIMT", {.core = CORE_VECTOR, .is_simt = true}},
         {"KERNEL_AICPU", {.core = CORE_CPU}},
         {"FFTS_PLUS", {.core = NONE, .has_contexts = true}},
     };
@@ -58,6 +62,22 @@ static uint32_t class_number(Launching *launching, Map *numbers, uint32_t type)
     return number;
 }
 
+static StrId spell_dimensions(Msprof *capture, const uint8_t *at)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%u,%u,%u", load_u16(at), load_u16(at + 2), load_u16(at + 4));
+    return intern_text(&capture->strings, text);
+}
+
+static uint32_t add_thread_shape(Msprof *capture, const uint8_t *record)
+{
+    ThreadShape shape = {WORD_NA, WORD_NA};
+    if (load_u32(record + 12) == 40)
+        shape = (ThreadShape){spell_dimensions(capture, record + 48), spell_dimensions(capture, record + 54)};
+    *VEC_ADD(&capture->arena, &capture->thread_shapes) = shape;
+    return (uint32_t)capture->thread_shapes.count - 1;
+}
+
 static void read_task_records(Launching *launching, TaskRecords *tasks, Flips *flips)
 {
     Host *host = launching->host;
@@ -82,6 +102,8 @@ static void read_task_records(Launching *launching, TaskRecords *tasks, Flips *f
             .kernel_name = kernel ? host_hashed_text(host, kernel) : WORD_NA,
             .blocks = load_u32(record + 12) == 40 ? load_u16(record + 48) | (record[52] & 7u) << 16 : NONE,
         };
+        if (launching->classes.at[task.type].is_simt)
+            task.blocks = add_thread_shape(host->capture, record);
         *VEC_ADD(&host->scratch, tasks) = task;
     }
 }
@@ -136,6 +158,9 @@ static void launch_record(Launching *launching, const TaskRecord *record)
     const TaskStamp *stamp = &record->stamp;
     uint32_t thread = host_thread(host, record->thread), model = call_around(host, thread, TIER_MODEL, stamp->ticks);
 
+    bool is_wide = chip_is_950(host->capture->chip);
+    uint16_t batch = is_wide ? 0 : stamp->batch;
+
     launching->record = record;
     launching->class = &launching->classes.at[record->type];
     launching->node = call_around(host, thread, TIER_NODE, stamp->ticks);
@@ -143,7 +168,7 @@ static void launch_record(Launching *launching, const TaskRecord *record)
     launching->base = (Launch){
         .time_ns = clock_unix_ns(&host->capture->host_clock, stamp->ticks),
         .connection = launching->node + 1,
-        .model = model == NONE ? captured_model(host, stamp->device, stamp->stream, stamp->batch, stamp->ticks)
+        .model = model == NONE ? captured_model(host, stamp->device, stamp->stream, batch, stamp->ticks)
                                : (uint32_t)host->calls.at[model].item,
         .type = launching->class->name,
         .kernel_name = record->kernel_name,
@@ -151,8 +176,8 @@ static void launch_record(Launching *launching, const TaskRecord *record)
         .copy = NONE,
         .device = stamp->device,
         .stream = stamp->stream,
-        .task = stamp->task,
-        .batch = stamp->batch,
+        .task = is_wide ? (uint32_t)stamp->batch << 16 | stamp->task : stamp->task,
+        .batch = batch,
         .ends_flow = launching->class->name == WORD_MEMCPY_ASYNC,
         .spans_busy_time = launching->class->spans_busy_time,
     };

@@ -10,6 +10,7 @@ typedef struct {
     uint32_t core;     /* For a kernel that is an operator even without a node call; else NONE. */
     bool is_kernel;    /* Under a node call it is that node's operator. */
     bool has_contexts; /* The device splits it into subtasks. */
+    bool is_simt;
     bool spans_busy_time;
 } TaskClass;
 
@@ -18,7 +19,7 @@ typedef struct {
     uint32_t thread;
     uint32_t type; /* A row of `Launching.classes`. */
     StrId kernel_name;
-    uint32_t blocks; /* As in node_basic_info, or NONE when the record has none. */
+    uint32_t blocks; /* As in node_basic_info, or NONE when the record has none. For SIMT, a row of `thread_shapes`. */
 } TaskRecord;
 
 /* The notes of one operator. A node call has several only when it launches a whole subgraph. */

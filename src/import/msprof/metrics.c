@@ -118,6 +118,52 @@ static const Formula formulas[] = {
     {"MemoryAccess", "GM_to_UB_datas", METRIC_SUM, ON_BOTH, {{0x3E, 0.125}}, NULL},
     {"MemoryAccess", "UB_to_GM_datas", METRIC_SUM, ON_BOTH, {{0x3D, 0.125}}, NULL},
 };
+
+static const Formula formulas_950[] = {
+    {"PipeUtilization", "vec", METRIC_TIME, ON_VECTOR, {{0x501, 1}}, NULL},
+    {"PipeUtilization", "mac", METRIC_TIME, ON_CUBE, {{0x301, 1}}, NULL},
+    {"PipeUtilization", "scalar", METRIC_TIME, ON_BOTH, {{0x1, 1}}, NULL},
+    {"PipeUtilization", "mte1", METRIC_TIME, ON_CUBE, {{0x701, 1}}, NULL},
+    {"PipeUtilization", "mte2", METRIC_TIME, ON_BOTH, {{0x202, 1}}, NULL},
+    {"PipeUtilization", "mte3", METRIC_TIME, ON_BOTH, {{0x203, 1}}, NULL},
+    {"PipeUtilization", "fixpipe", METRIC_TIME, ON_CUBE, {{0x714, 1}}, NULL},
+    {"PipeUtilization", "icache_miss_rate", METRIC_QUOTIENT, ON_BOTH, {{0x35, 1}, {0x34, 0}}, NULL},
+
+    {"ArithmeticUtilization", "mac_fp16_ratio", METRIC_RATIO, ON_CUBE, {{0x323, 1}}, NULL},
+    {"ArithmeticUtilization", "mac_int8_ratio", METRIC_RATIO, ON_CUBE, {{0x324, 1}}, NULL},
+    {"ArithmeticUtilization", "cube_fops", METRIC_WORK, ON_CUBE, {{0x323, 8192}, {0x324, 16384}}, NULL},
+
+    {"ResourceConflictRatio", "vec_bank_cflt_ratio", METRIC_RATIO, ON_VECTOR, {{0x540, 1}, {0x556, 1}}, NULL},
+    {"ResourceConflictRatio", "vec_resc_cflt_ratio", METRIC_QUOTIENT, ON_VECTOR, {{0x528, 1}, {0x502, 0}}, NULL},
+
+    {"L2Cache", "read_local_l2_hit", METRIC_SUM, ON_BOTH, {{0x424, 1}}, NULL},
+    {"L2Cache", "read_local_l2_miss", METRIC_SUM, ON_BOTH, {{0x425, 1}}, NULL},
+    {"L2Cache", "read_local_l2_victim", METRIC_SUM, ON_BOTH, {{0x426, 1}}, NULL},
+    {"L2Cache", "write_local_l2_hit", METRIC_SUM, ON_BOTH, {{0x42A, 1}}, NULL},
+    {"L2Cache", "write_local_l2_miss", METRIC_SUM, ON_BOTH, {{0x42B, 1}}, NULL},
+    {"L2Cache", "write_local_l2_victim", METRIC_SUM, ON_BOTH, {{0x42C, 1}}, NULL},
+
+    {"Memory", "ub_read_bw", METRIC_BANDWIDTH, ON_VECTOR, {{0x56F, 1024}, {0x571, 256}}, NULL},
+    {"Memory", "ub_write_bw", METRIC_BANDWIDTH, ON_VECTOR, {{0x570, 1024}}, NULL},
+    {"Memory", "l1_read_bw", METRIC_BANDWIDTH, ON_CUBE, {{0x707, 4096}}, NULL},
+    {"Memory", "l1_write_bw", METRIC_BANDWIDTH, ON_CUBE, {{0x709, 2048}}, NULL},
+    {"Memory", "main_mem_read_bw", METRIC_BANDWIDTH, ON_BOTH, {{0x400, 64}}, NULL},
+    {"Memory", "main_mem_write_bw", METRIC_BANDWIDTH, ON_BOTH, {{0x401, 64}}, NULL},
+
+    {"MemoryL0", "l0a_read_bw", METRIC_BANDWIDTH, ON_CUBE, {{0x304, 4096}}, NULL},
+    {"MemoryL0", "l0a_write_bw", METRIC_BANDWIDTH, ON_CUBE, {{0x703, 4096}}, NULL},
+    {"MemoryL0", "l0b_read_bw", METRIC_BANDWIDTH, ON_CUBE, {{0x306, 2048}}, NULL},
+    {"MemoryL0", "l0b_write_bw", METRIC_BANDWIDTH, ON_CUBE, {{0x705, 2048}}, NULL},
+    {"MemoryL0", "l0c_read_bw", METRIC_BANDWIDTH, ON_VECTOR, {{0x712, 2048}}, NULL},
+    {"MemoryL0", "l0c_read_bw_cube", METRIC_BANDWIDTH, ON_CUBE, {{0x30A, 2048}}, NULL},
+    {"MemoryL0", "l0c_write_bw_cube", METRIC_BANDWIDTH, ON_CUBE, {{0x308, 2048}}, NULL},
+
+    {"MemoryUB", "ub_read_bw_vector", METRIC_BANDWIDTH, ON_VECTOR, {{0x571, 256}}, NULL},
+    {"MemoryUB", "ub_write_bw_vector", METRIC_BANDWIDTH, ON_VECTOR, {{0x572, 256}}, NULL},
+    {"MemoryUB", "ub_read_bw_scalar", METRIC_BANDWIDTH, ON_BOTH, {{0x3, 128}}, NULL},
+    {"MemoryUB", "ub_write_bw_scalar", METRIC_BANDWIDTH, ON_BOTH, {{0x5, 128}}, NULL},
+    {"MemoryUB", "fixp2ub_write_bw", METRIC_BANDWIDTH, ON_BOTH, {{0x70C, 2048}}, NULL},
+};
 // clang-format on
 
 /* The 310B's counters for these hold something else. */
@@ -196,8 +242,9 @@ void metrics_add(Metrics *metrics, Arena *arena, const MetricChoice *choice)
     add_metric(&builder, (Metric){.form = METRIC_TOTAL_TIME, .applies = true}, "total_time", "");
     add_metric(&builder, (Metric){.form = METRIC_CYCLES, .applies = true}, "total_cycles", "");
 
-    size_t before = metrics->count;
-    for (const Formula *formula = formulas; formula < formulas + COUNT_OF(formulas); formula++)
+    size_t before = metrics->count, count = chip_is_950(choice->chip) ? COUNT_OF(formulas_950) : COUNT_OF(formulas);
+    const Formula *first = chip_is_950(choice->chip) ? formulas_950 : formulas;
+    for (const Formula *formula = first; formula < first + count; formula++)
         if (str_is(choice->set, formula->set) && (!formula->on_chip || formula->on_chip(choice->chip)))
             add_formula(&builder, formula);
 

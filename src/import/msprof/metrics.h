@@ -1,10 +1,10 @@
-/* metrics.h: turns the eight hardware counters of an AI core into the figures of a metric set. */
+/* metrics.h: turns the hardware counters of an AI core into the figures of a metric set. */
 #pragma once
 #include "base/arena.h"
 
-enum { COUNTER_SLOTS = 8, METRIC_MOST_TERMS = 5 };
+enum { COUNTER_SLOTS = 10, METRIC_MOST_TERMS = 5 };
 
-/* The 910B has separate cube and vector cores. Other chips have one kind, which counts as UNIT_CUBE. */
+/* The 910B and the 950 have separate cube and vector cores. Other chips have one kind, which counts as UNIT_CUBE. */
 typedef enum { UNIT_CUBE, UNIT_VECTOR, UNIT_COUNT } Unit;
 
 /* What one unit counted during one task. */

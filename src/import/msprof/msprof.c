@@ -73,7 +73,9 @@ static void prepare_logs(Job *job)
             .notices = job->notices,
             .chip = capture->chip,
             .has_batches = capture->has_batches,
-            .expanded_ids = expanded_ids,
+            .encoding = chip_is_950(capture->chip) ? IDS_WIDE
+                        : expanded_ids             ? IDS_EXPANDED
+                                                   : IDS_CLASSIC,
         };
         survey_folder(capture, job->logs[i].folder, job->notices);
     }

@@ -71,6 +71,11 @@ typedef struct {
     bool omits_model; /* Known only by its kernel's name, so that op_summary shows none. */
 } Operator;
 
+/* The dimensions of a SIMT kernel, such as "4,2,1". */
+typedef struct {
+    StrId grid, block;
+} ThreadShape;
+
 /* Its row number is the database's globalTaskId. A task that only the device saw gets a launch with no time. */
 typedef struct {
     int64_t time_ns;
@@ -78,7 +83,8 @@ typedef struct {
     uint32_t model, context;
     StrId type, kernel_name;
     uint32_t op, transfer, copy; /* Or NONE. */
-    uint16_t device, stream, task, batch;
+    uint32_t task;
+    uint16_t device, stream, batch;
     bool ends_flow;
     bool spans_busy_time; /* Counts toward the span in which a device is "free" or not. */
 } Launch;
@@ -188,7 +194,8 @@ typedef struct {
     uint64_t connection;
     uint32_t model;
     StrId message;
-    uint16_t device, stream, task;
+    uint16_t device, stream;
+    uint32_t task;
 } DeviceMark;
 
 typedef struct {
@@ -294,6 +301,8 @@ typedef struct {
     VEC(Call) calls;           /* By start. */
     VEC(Tensors) tensors;
     VEC(Operator) operators;
+    VEC(ThreadShape) thread_shapes;
+    Map thread_shape_of_operator; /* From 1. */
     VEC(Launch) launches;
     VEC(Task) tasks; /* By device, then start. */
     Metrics metrics;
@@ -426,6 +435,13 @@ static inline const Launch *task_launch(const Msprof *capture, const Task *task)
 static inline const Operator *launch_operator(const Msprof *capture, const Launch *launch)
 {
     return launch->op == NONE ? NULL : &capture->operators.at[launch->op];
+}
+
+/* NULL unless the launch is of a SIMT kernel. */
+static inline const ThreadShape *launch_thread_shape(const Msprof *capture, const Launch *launch)
+{
+    uint32_t number = capture->thread_shapes.count ? map_get(&capture->thread_shape_of_operator, launch->op) : 0;
+    return number ? &capture->thread_shapes.at[number - 1] : NULL;
 }
 
 /* The host's name for the kind of task, unless the device's says more. */

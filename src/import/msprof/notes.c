@@ -150,5 +150,6 @@ void notes_read(Host *host)
     VEC_RESERVE(&host->scratch, &host->notes, estimate);
 
     for (size_t i = 0; i < COUNT_OF(note_kinds); i++)
-        read_kind(host, &note_kinds[i]);
+        if (note_kinds[i].kind != RAW_CONTEXTS || !chip_is_950(host->capture->chip)) /* Its tasks have no contexts. */
+            read_kind(host, &note_kinds[i]);
 }

@@ -28,7 +28,10 @@ static uint32_t add_operator(Launching *launching, Operator op)
 
     op.core_name = op.core == NONE ? WORD_NA : core_name(launching, op.core);
     operator_note_name(&op, name);
-    if (launching->record->blocks != NONE)
+    if (launching->class->is_simt)
+        *map_at(&capture->thread_shape_of_operator, &capture->arena, capture->operators.count) =
+            launching->record->blocks + 1;
+    else if (launching->record->blocks != NONE)
         operator_set_blocks(&op, launching->record->blocks);
 
     *VEC_ADD(&capture->arena, &capture->operators) = op;
@@ -40,6 +43,9 @@ void launch_plain_task(Launching *launching)
     uint32_t core = launching->class->core, op = NONE;
     StrId name = launching->record->kernel_name;
     const CapturedOperator *captured = core == NONE ? NULL : captured_operator(launching->host, &launching->base);
+
+    if (launching->class->is_simt && launching->capture->level_zero) /* As in msprof. */
+        launching->capture->thread_shapes.at[launching->record->blocks] = (ThreadShape){WORD_NA, WORD_NA};
 
     if (captured) {
         Operator named = operator_named(captured->op.name);
@@ -55,7 +61,8 @@ void launch_plain_task(Launching *launching)
         }
         op = add_operator(launching, kernel);
     }
-    launching_add(launching, core == CORE_MIX_CUBE || core == CORE_MIX_VECTOR ? 0 : NONE, op);
+    bool is_mixed = core == CORE_MIX_CUBE || core == CORE_MIX_VECTOR;
+    launching_add(launching, is_mixed && !chip_is_950(launching->capture->chip) ? 0 : NONE, op);
 }
 
 static bool is_subgraph(const Launching *launching)

@@ -69,7 +69,7 @@ void power_read(Msprof *capture, DeviceLog *log)
 
     VEC_SORT_BY(&log->frequencies, ticks);
     PowerChanges *frequencies = logged[READING_FREQUENCY].count ? &logged[READING_FREQUENCY] : &log->frequencies;
-    if (log->chip != CHIP_910A)
+    if (log->chip != CHIP_910A && !chip_is_950(log->chip))
         publish_changes(capture, log, READING_FREQUENCY, frequencies, nominal_mhz);
 
     for (ReadingKind kind = READING_CORE_MV; kind < READING_KINDS; kind++)

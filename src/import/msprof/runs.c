@@ -2,6 +2,7 @@
  *
  *     stars_soc, 64 bytes   kind:6 sequence:4 SQE type:6 | mark u16 | two id words | ticks u64 @8
  *                           and for a subtask, type u8 @16 | context u16 @18
+ *                           On the 950, 32 bytes, and the two words are one id.
  *     hwts, 64 bytes        kind:3 @0 | type u8 @1 | mark u16 | task u16 @6 | ticks u64 @8 | stream u32 @16
  */
 #include "base/sort.h"
@@ -14,12 +15,20 @@ enum {
     SUBTASK_END = 0x23,
     SQE_PLACE_HOLDER = 3,
     SQE_EVENT_RECORD = 4,
+    SHORT_RECORD_SIZE = 32,
 };
 
 /* Flag bits in the first word say that the two words have traded their low bits. */
-void stars_ids(const uint8_t *record, bool expanded, unsigned sqe_type, uint16_t *stream, uint16_t *task)
+void stars_ids(const uint8_t *record, IdEncoding encoding, unsigned sqe_type, uint16_t *stream, uint16_t *task)
 {
     unsigned a = load_u16(record + 4), b = load_u16(record + 6);
+    if (encoding == IDS_WIDE) {
+        *stream = (uint16_t)b;
+        *task = (uint16_t)a;
+        return;
+    }
+
+    bool expanded = encoding == IDS_EXPANDED;
     bool traded = expanded ? (a & 0x8000) && sqe_type != SQE_PLACE_HOLDER && sqe_type != SQE_EVENT_RECORD
                            : (a & 0x3000) == 0x2000;
     unsigned stream_bits = expanded ? 0x7FFF : 0x7FF, traded_bits = expanded ? 0x7FFF : 0xFFF;
@@ -35,7 +44,15 @@ void stars_ids(const uint8_t *record, bool expanded, unsigned sqe_type, uint16_t
 static void keep_sample(DeviceLog *log, Records *records, const uint8_t *record)
 {
     static const Code unread_kinds[] = {
-        {0x18, "QoS"}, {0x19, "SIO"}, {0x1B, "chip transfer (stars_chip_trans)"}, {0x1D, "low power"}, {0, NULL},
+        {0x16, "fused task"},
+        {0x24, "block (block_detail)"},
+        {STARS_ACCELERATOR_SAMPLE, "acc_pmu"},
+        {STARS_SOC_SAMPLE, "stars_soc"},
+        {0x18, "QoS"},
+        {0x19, "SIO"},
+        {0x1B, "chip transfer (stars_chip_trans)"},
+        {0x1D, "low power"},
+        {0, NULL},
     };
     unsigned kind = record[0] & 0x3F;
     if (records->size != sizeof log->soc_samples.at->record ||
@@ -58,6 +75,12 @@ static uint64_t sample_order(const void *item)
 static void read_stars_samples(DeviceLog *log)
 {
     Records records = device_records(log, RAW_STARS_SAMPLES);
+    if (chip_is_950(log->chip)) {
+        records_report_unread(log->folder, RAW_STARS_SAMPLES,
+                              "anyprof does not decode the 950's samples of its buses and power", log->notices);
+        return;
+    }
+
     for (const uint8_t *record; (record = records_next(&records));)
         keep_sample(log, &records, record);
     VEC_SORT(&log->accelerator_samples, sample_order);
@@ -66,6 +89,7 @@ static void read_stars_samples(DeviceLog *log)
 static void read_stars(DeviceLog *log, Edges *edges, Arena *arena)
 {
     Records records = device_records(log, RAW_STARS);
+    records.size = chip_is_950(log->chip) ? SHORT_RECORD_SIZE : records.size;
     for (const uint8_t *record; (record = records_next(&records));) {
         unsigned kind = record[0] & 0x3F, sqe_type = record[1] >> 2;
         bool is_subtask = kind == SUBTASK_START || kind == SUBTASK_END;
@@ -81,7 +105,7 @@ static void read_stars(DeviceLog *log, Edges *edges, Arena *arena)
             .type = is_subtask ? record[16] : (uint8_t)sqe_type,
             .is_end = kind & 1,
         };
-        stars_ids(record, log->expanded_ids, sqe_type, &edge->stream, &edge->task);
+        stars_ids(record, log->encoding, sqe_type, &edge->stream, &edge->task);
     }
 }
 

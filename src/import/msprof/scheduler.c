@@ -2,6 +2,7 @@
  *
  *     ts_track, 40 bytes   kind u8 @1 | size u16 @2 | ticks u64 @8, and then:
  *     step mark            index u64 @16 | model u64 @24 | stream u16 @32 | task u16 | tag u16
+ *       on the 950         the same, but tag u16 @32 | stream u16 | task u32
  *     task state           stream u16 @16 | task u16 | type u16 @20 | state u8 @22
  *     flip                 stream u16 @16 | number u16 | task u16 @22
  *     block count          stream u16 @16 | task u16 | blocks u16, mix ratio u16 @20
@@ -13,7 +14,7 @@ enum { TYPE_AI_CPU = 1, STATE_STARTED = 1, STATE_DONE = 2 };
 
 static uint16_t stream_at(const DeviceLog *log, const uint8_t *at)
 {
-    return load_u16(at) & (log->expanded_ids ? 0x7FFF : 0x7FF);
+    return load_u16(at) & (log->encoding == IDS_EXPANDED ? 0x7FFF : 0x7FF);
 }
 
 /* Only the scheduler times the AI CPU tasks of chips that lack STARS. */
@@ -34,6 +35,28 @@ static void read_task_state(const DeviceLog *log, const uint8_t *record, Edges *
     };
 }
 
+static StepMark step_mark(const DeviceLog *log, const uint8_t *record)
+{
+    bool is_wide = log->encoding == IDS_WIDE;
+    return (StepMark){
+        .ticks = load_u64(record + 8),
+        .index = load_u64(record + 16),
+        .model = load_u32(record + 24),
+        .task = is_wide ? load_u32(record + 36) : load_u16(record + 34),
+        .stream = is_wide ? load_u16(record + 34) : stream_at(log, record + 32),
+        .tag = load_u16(record + (is_wide ? 32 : 36)),
+    };
+}
+
+static BlockCount block_count(const DeviceLog *log, const uint8_t *record)
+{
+    TaskStamp stamp = {load_u64(record + 8), (uint16_t)log->device->number, stream_at(log, record + 16),
+                       load_u16(record + 18), 0};
+    if (log->encoding == IDS_WIDE)
+        stars_ids(record + 12, IDS_WIDE, 0, &stamp.stream, &stamp.task);
+    return (BlockCount){stamp, load_u32(record + 20)};
+}
+
 void scheduler_read(DeviceLog *log, Edges *edges, Arena *edge_arena)
 {
     uint16_t device = (uint16_t)log->device->number;
@@ -43,12 +66,7 @@ void scheduler_read(DeviceLog *log, Edges *edges, Arena *edge_arena)
         uint64_t ticks = load_u64(record + 8);
         switch (record[1]) {
         case STEP_MARK:
-            *VEC_ADD(&log->arena, &log->marks) = (StepMark){ticks,
-                                                            load_u64(record + 16),
-                                                            load_u32(record + 24),
-                                                            stream_at(log, record + 32),
-                                                            load_u16(record + 34),
-                                                            load_u16(record + 36)};
+            *VEC_ADD(&log->arena, &log->marks) = step_mark(log, record);
             break;
         case TASK_STATE:
             read_task_state(log, record, edges, edge_arena);
@@ -58,8 +76,7 @@ void scheduler_read(DeviceLog *log, Edges *edges, Arena *edge_arena)
                 (Flip){ticks, device, stream_at(log, record + 16), load_u16(record + 22), load_u16(record + 18)};
             break;
         case BLOCK_COUNT:
-            *VEC_ADD(&log->arena, &log->block_counts) = (BlockCount){
-                {ticks, device, stream_at(log, record + 16), load_u16(record + 18), 0}, load_u32(record + 20)};
+            *VEC_ADD(&log->arena, &log->block_counts) = block_count(log, record);
             break;
         default:
             break;

@@ -184,7 +184,7 @@ static void read_tasks(Loader *loader)
         launch.copy = row_in(loader, &loader->copies, 5);
         launch.context = (uint32_t)number(loader, 6);
         launch.stream = (uint16_t)number(loader, 7);
-        launch.task = (uint16_t)number(loader, 8);
+        launch.task = (uint32_t)number(loader, 8);
         launch.model = (uint32_t)number(loader, 9);
         launch.spans_busy_time = launch.context == NONE && task_type_spans_busy_time(msprof_text(capture, launch.type));
         note_flow(capture, &launch);
