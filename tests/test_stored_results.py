@@ -36,8 +36,9 @@ def figures(path, **options):
     unstored = ("capture", "name", "host")
     devices = [{key: value for key, value in device.items() if key not in unstored} for device in report["devices"]]
 
-    # Tables round the counters behind the roofline, or leave them out.
-    ops = [{key: value for key, value in op.items() if key != "roofline_percent"} for op in report["top_ops"]]
+    # Tables round the counters behind the roofline, and have no host timeline to tell scopes.
+    unstored = ("roofline_percent", "scope", "source")
+    ops = [{key: value for key, value in op.items() if key not in unstored} for op in report["top_ops"]]
     return devices, sorted(ops, key=str)
 
 

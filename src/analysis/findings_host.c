@@ -6,6 +6,8 @@
 /* Less than this is no problem, whatever its share. */
 #define LEAST_COST_PS 20e6
 
+#define UNSEEN_SHARE 0.25
+
 static const struct {
     const char *label;
     ProblemKind kind;
@@ -146,8 +148,35 @@ static void add_stall(Finder *finder, const DeviceSummary *device, const StallTo
                   .device = device, .window = stall->longest});
 }
 
+/* Launched work does not start on an idle device, unless something runs there that the profile does not show. */
+static void find_unseen_work(Finder *finder)
+{
+    const StallTotal wanted = {.cause = KIND_WAITING};
+    const DeviceSummary *device = typical_device(finder, stall_cost, &wanted);
+    const StallTotal *stall = device ? device_stall(finder->summary, device, KIND_WAITING, STR_EMPTY) : NULL;
+    if (!stall || !device->vendor || stall->idle_ps < device->in_periods.total * UNSEEN_SHARE)
+        return;
+
+    finder_add(
+        finder,
+        (Problem){PROBLEM_INCOMPLETE_CAPTURE, "unseen device work", kind_name(KIND_WAITING),
+                  .evidence = SAY(
+                      finder,
+                      "For %s%s, work is launched but does not start, and nothing in the profile runs on the device.",
+                      say_time(finder, per_period(device, stall->idle_ps)), finder->per),
+                  .advice = "See whether another process shares the device, or whether the profiler dropped kernels "
+                            "such as collectives.",
+                  .sql = SAY(finder,
+                             "SELECT sum(dur_ps) / %" PRIu32
+                             "e9 AS ms FROM stalls WHERE cause = 'waiting' AND idle AND device_id = %" PRIu32 "%s",
+                             device->period_count, device->id, say_sql_steps(finder, "step")),
+                  .device = device, .window = stall->longest});
+}
+
 void find_stalls(Finder *finder)
 {
+    find_unseen_work(finder);
+
     Map seen = {0};
     FOR_EACH (stall, &finder->summary->stalls) {
         bool is_remainder = !stall->subject && stall->cause != KIND_LAUNCHING && stall->cause != KIND_UNTRACED;

@@ -142,7 +142,7 @@ static LagCause cause_of_lead(const Job *job, const DeviceSummary *device)
 static bool shares_its_clock(const Job *job, const DeviceSummary *device)
 {
     for (size_t i = 0; i < job->members.count; i++)
-        if (member_at(job, i) != device && member_at(job, i)->host == device->host)
+        if (member_at(job, i) != device && device->host && member_at(job, i)->host == device->host)
             return true;
     return false;
 }

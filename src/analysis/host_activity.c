@@ -25,6 +25,7 @@ typedef struct {
     uint8_t *marks, *roles; /* For each slice. */
     Buckets slices;         /* By track. */
     Thread *threads;        /* For each track. */
+    OpOrigin *origins; /* For each slice that launches; NULL unless some operator has a cause besides its launch. */
 } Reader;
 
 /* A slice that is open, and what its own time counts as. */
@@ -75,6 +76,30 @@ static void mark_slices(Reader *reader)
     FOR_EACH (flow, &profile->flows)
         if (!is_on_thread(profile, flow->to_slice) && profile->slices.at[flow->to_slice].category < KIND_COUNT)
             mark_launch(reader, flow->from_slice);
+}
+
+/* For each operator, the slice plus one from which a flow leads to it besides its launch; NULL if none has one. */
+static uint32_t *find_causes(const Profile *profile, Arena *scratch)
+{
+    size_t launched = 0;
+    FOR_EACH (op, &profile->ops)
+        launched += op->launch != NO_ROW && !op->scope;
+    if (launched <= profile->ops.count / 2 || profile->flows.count <= launched)
+        return NULL;
+
+    uint32_t *op_of = ARENA_ARRAY(scratch, uint32_t, profile->slices.count), *causes = NULL;
+    for (uint32_t i = 0; i < profile->ops.count; i++)
+        if (profile->ops.at[i].slice != NO_ROW)
+            op_of[profile->ops.at[i].slice] = i + 1;
+
+    FOR_EACH (flow, &profile->flows) {
+        uint32_t op = op_of[flow->to_slice];
+        if (op && profile->ops.at[op - 1].launch != flow->from_slice) {
+            causes = causes ? causes : ARENA_ARRAY(scratch, uint32_t, profile->ops.count);
+            causes[op - 1] = flow->from_slice + 1;
+        }
+    }
+    return causes;
 }
 
 /* Returns the track of each slice that may matter. */
@@ -218,7 +243,11 @@ static void enter_activity(Frame *frame, Kind cause, StrId name)
 static void enter_call(Frame *frame, Kind cause, StrId name)
 {
     frame->operator_name = frame->operator_name ? frame->operator_name : name;
-    frame->doing = (Doing){cause, frame->operator_name, frame->function ? frame->function : frame->range, false};
+    if (cause == KIND_ALLOCATING) /* Any operator may be the one that runs out. */
+        frame->doing =
+            (Doing){cause, name, frame->operator_name == name ? caller_of(frame) : frame->operator_name, false};
+    else
+        frame->doing = (Doing){cause, frame->operator_name, frame->function ? frame->function : frame->range, false};
 }
 
 /* `frame` starts as a copy of its parent. */
@@ -304,6 +333,8 @@ static void read_thread(void *context, size_t track)
         frame.start_ps = slice->start_ps;
         frame.end_ps = slice->end_ps;
         enter(&walk, i, &frame);
+        if (reader->origins && reader->marks[walk.order[i].item] & MARK_LAUNCHES)
+            reader->origins[walk.order[i].item] = (OpOrigin){frame.range, frame.function, frame.operator_name};
 
         /* Most slices lie inside an operator, and change nothing. */
         bool is_same = parent.operator_name && frame.end_ps <= parent.end_ps &&
@@ -397,7 +428,14 @@ HostActivity *host_activities(Arena *arena, const Profile *profile)
     reader.slices = buckets_build(&scratch, find_roles(&reader, &lookup), profile->slices.count, profile->tracks.count);
     arena_free(&lookup);
     find_main_threads(&reader, &scratch);
+
+    const uint32_t *causes = find_causes(profile, &scratch);
+    reader.origins = causes ? ARENA_ARRAY(&scratch, OpOrigin, profile->slices.count) : NULL;
     parallel_for(profile->tracks.count, read_thread, &reader);
+
+    OpOrigin *origins = causes ? ARENA_ARRAY(arena, OpOrigin, profile->ops.count) : NULL;
+    for (size_t i = 0; causes && i < profile->ops.count; i++)
+        origins[i] = causes[i] ? reader.origins[causes[i] - 1] : (OpOrigin){0};
 
     uint32_t *capture_of = ARENA_ARRAY(&scratch, uint32_t, profile->tracks.count);
     for (size_t i = 0; i < profile->tracks.count; i++)
@@ -405,8 +443,10 @@ HostActivity *host_activities(Arena *arena, const Profile *profile)
     Buckets tracks = buckets_build(&scratch, capture_of, profile->tracks.count, profile->captures.count);
 
     HostActivity *hosts = ARENA_ARRAY(arena, HostActivity, profile->captures.count);
-    for (size_t capture = 0; capture < profile->captures.count; capture++)
+    for (size_t capture = 0; capture < profile->captures.count; capture++) {
+        hosts[capture].origins = origins;
         gather(arena, &reader, bucket_of(&tracks, capture), &hosts[capture], &scratch);
+    }
 
     for (size_t i = 0; i < profile->tracks.count; i++)
         arena_free(&reader.threads[i].arena);

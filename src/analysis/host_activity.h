@@ -20,8 +20,14 @@ typedef struct {
 
 typedef VEC(HostSpell) HostSpells;
 
+/* The code behind a device's operator, where the framework hands its work to a thread that knows nothing of that. */
 typedef struct {
-    HostSpells spells; /* In order, without overlap. Between them nothing was traced. */
+    StrId range, function, operator_name;
+} OpOrigin;
+
+typedef struct {
+    const OpOrigin *origins; /* For each of the profile's operators, or NULL. */
+    HostSpells spells;       /* In order, without overlap. Between them nothing was traced. */
     VEC(int64_t) step_starts;
     bool is_traced;
 } HostActivity;

@@ -192,7 +192,9 @@ static void add_stalls(Reducer *reducer)
 
 static void add_meetings(Reducer *reducer)
 {
-    static const char *const symmetric[] = {"all", "reducescatter", "reduce_scatter", "reduce-scatter", NULL};
+    static const char *const symmetric[] = {"allreduce",      "all_reduce", "all-reduce",    "allgather",
+                                            "all_gather",     "all-gather", "reducescatter", "reduce_scatter",
+                                            "reduce-scatter", NULL};
     const Profile *profile = reducer->profile;
     CollectiveRuns runs = collective_runs(&reducer->scratch, profile, reducer->time->ops);
     uint32_t row = reducer_device_row(reducer);

@@ -65,6 +65,24 @@ static bool add_run(Sum *sum, size_t window, Interval run)
 
 /* ---- Operators ---- */
 
+static OpOrigin origin_of(const Adder *adder, const Op *op)
+{
+    const OpOrigin *origins = adder->reducer->time->host->origins;
+    return origins && !op->scope ? origins[op - adder->reducer->profile->ops.at] : (OpOrigin){0};
+}
+
+static Str scope_of(Adder *adder, const Op *op)
+{
+    const Profile *profile = adder->reducer->profile;
+    OpOrigin origin = origin_of(adder, op);
+    Str name = profile_text(profile, origin.operator_name);
+    str_cut_prefix(&name, "autograd::engine::evaluate_function: ");
+    if (!origin.range && !origin.operator_name)
+        return scope_plain(adder->arena, profile_text(profile, op->scope));
+    return str_of(arena_printf(adder->arena, "%s%s%s", profile_text(profile, origin.range).at,
+                               origin.range && name.len ? "/" : "", name.at));
+}
+
 static Site new_site(Adder *adder, const Op *op)
 {
     Reducer *reducer = adder->reducer;
@@ -74,7 +92,7 @@ static Site new_site(Adder *adder, const Op *op)
     *category = *category ? *category : op_category(profile, op) + 1;
 
     Series series = {SIDE_DEVICE, *category - 1, .name = reducer_text(reducer, op->type ? op->type : op->name)};
-    series.scope = intern(strings, scope_plain(adder->arena, profile_text(profile, op->scope)));
+    series.scope = intern(strings, scope_of(adder, op));
     bool is_autotuned = !op->type && op_category_is_dense(series.category);
     series.stable_name =
         intern(strings, is_autotuned ? str_of(op_category_name(series.category)) : op_stable_name(profile, op));
@@ -85,7 +103,10 @@ static Site *site_of(Adder *adder, const Op *op)
 {
     /* Some vendors number each collective in its name. */
     StrId name = op->kind == KIND_COMMUNICATION && op->type ? STR_EMPTY : op->name;
-    uint32_t row = map_number(&adder->site_rows, adder->arena, key_of_three(name, op->type, op->scope) * 16 + op->kind);
+    OpOrigin origin = origin_of(adder, op);
+    uint64_t key = key_of_three(name, op->type, op->scope) * 16 + op->kind +
+                   key_of_pair(origin.range, origin.operator_name) * UINT64_C(0xC2B2AE3D27D4EB4F);
+    uint32_t row = map_number(&adder->site_rows, adder->arena, key);
     if (row == adder->sites.count) {
         Site site = new_site(adder, op);
         *VEC_ADD(adder->arena, &adder->sites) = site;
@@ -146,7 +167,7 @@ static void add_ops(Adder *adder)
 
         Sum *sum = &adder->sums.at[site->sum];
         if (add_run(sum, window, (Interval){op->start_ps, op->end_ps})) {
-            sum->series.source = op->source;
+            sum->series.source = op->source ? op->source : origin_of(adder, op).function;
             sum->series.unit = op->kind == KIND_TRANSFER ? op->name : op->unit;
         }
         add_rates(&sum->series, op, &profile->devices.at[op->device]);
