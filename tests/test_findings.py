@@ -1,6 +1,9 @@
 """The findings of `anyprof report`, against causes that are planted and what a simulation says that they cost."""
 
 import json
+import os
+import subprocess
+import time
 from dataclasses import replace
 
 import pytest
@@ -9,9 +12,10 @@ from hypothesis import strategies as st
 
 from kineto_trace import GIB, KinetoTrace
 from planted_job import Job
-from support.program import anyprof, as_json, generate, query
+from support.program import COMMAND, anyprof, as_json, generate, query
 
 LOADER = "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"
+COMPILE, PAGEABLE = "_compile (dynamo_timed)", "Memcpy HtoD (Pageable -> Device)"
 
 
 def findings(path, *flags, **options):
@@ -32,11 +36,11 @@ def named(found):
         ({"pause": ("cpu_op", "aten::unique", 3000)}, "host_bound", "aten::unique", "host_code"),
         ({"pause": ("user_annotation", LOADER, 3000)}, "host_bound", LOADER, "data_loader"),
         ({"pause": ("python_function", "Python GC", 3000)}, "host_bound", "Python GC", "gc"),
-        ({"pause": ("user_annotation", "_compile (dynamo_timed)", 9000)}, "recompilation", "_compile (dynamo_timed)", "compilation"),
+        ({"pause": ("user_annotation", COMPILE, 9000)}, "recompilation", COMPILE, "compilation"),
         ({"pause": ("cuda_runtime", "cudaMalloc", 3000)}, "memory_pressure", "cudaMalloc", "allocating"),
         ({"sync_each_layer": True, "launch": 90}, "host_sync", "aten::item", "sync"),
         ({"extra": ("aten::contiguous", "transpose", 2000)}, "data_movement", "aten::contiguous", "layout"),
-        ({"extra": ("aten::copy_", "Memcpy HtoD (Pageable -> Device)", 2000)}, "data_movement", "Memcpy HtoD (Pageable -> Device)", "transfer"),
+        ({"extra": ("aten::copy_", PAGEABLE, 2000)}, "data_movement", PAGEABLE, "transfer"),
     ],
 )  # fmt: skip
 def test_a_planted_cause_comes_first_at_its_cost(tmp_path, plant, kind, subject, cause):
@@ -80,7 +84,9 @@ def test_a_long_kernel_that_nothing_waits_for_saves_nothing(tmp_path):
     path = Job(side_kernel=7000, pause=("user_annotation", "write_logs", 3000)).write(tmp_path / "stalled")
     (only,) = findings(path)
     assert (only["subject"], only["cost_ms"]) == ("write_logs", pytest.approx(3, rel=0.05))
-    assert query(path, "SELECT count(*) FROM critical_path JOIN ops o ON o.id = op_id WHERE name = 'histogram'") == [(0,)]
+    assert query(path, "SELECT count(*) FROM critical_path JOIN ops o ON o.id = op_id WHERE name = 'histogram'") == [
+        (0,)
+    ]
 
 
 def test_host_work_that_the_device_hides_costs_nothing(tmp_path):
@@ -102,7 +108,11 @@ def test_each_host_cause_is_a_finding_of_its_own(tmp_path):
     trace.host("python_function", "Python GC", 3000, 4000)
     trace.launch(7000, "gemm", 7005, 10000)
     found = findings(trace.write(tmp_path / "t.json"))
-    assert [(finding["subject"], finding["cost_ms"]) for finding in found] == [("augment", 4), ("tokenize", 2), ("Python GC", 1)]
+    assert [(finding["subject"], finding["cost_ms"]) for finding in found] == [
+        ("augment", 4),
+        ("tokenize", 2),
+        ("Python GC", 1),
+    ]
 
 
 @pytest.mark.parametrize("ranks", [2, 8])
@@ -141,7 +151,8 @@ def test_two_runs_in_one_folder_have_no_slow_rank(tmp_path):
 
 def test_collectives_tell_waiting_from_transferring(tmp_path):
     path = Job(ranks=3, only_rank=2, jitter=0, pause=("user_annotation", "nap", 998)).write(tmp_path / "job")
-    rows = query(path, "SELECT DISTINCT rank, ranks, last_rank, round(wait_ps / 1e6), round(transfer_ps / 1e6), round(gb_per_s) FROM collectives")
+    columns = "rank, ranks, last_rank, round(wait_ps / 1e6), round(transfer_ps / 1e6), round(gb_per_s)"
+    rows = query(path, f"SELECT DISTINCT {columns} FROM collectives")
     assert rows == [(0, 3, 2, 1000, 200, 20), (1, 3, 2, 1000, 200, 20), (2, 3, 2, 0, 200, 20)]
 
 
@@ -156,7 +167,11 @@ def test_ranks_and_steps_select(tmp_path):
     assert (only["subject"], only["cost_ms"]) == ("save", pytest.approx(4.5, rel=0.05))
     assert query(path, only["sql"]) == [(pytest.approx(only["cost_ms"], abs=1e-5),)]
 
-    for flag, value, cause in [("--rank", 7, "such a rank"), ("--steps", 99, "no whole step"), ("--steps", "5-2", "rising")]:
+    for flag, value, cause in [
+        ("--rank", 7, "such a rank"),
+        ("--steps", 99, "no whole step"),
+        ("--steps", "5-2", "rising"),
+    ]:
         assert cause in anyprof(path, flag, value, code=4).stderr
 
 
@@ -201,7 +216,9 @@ def test_all_idle_time_has_a_cause(tmp_path_factory, host, kernels, step):
     path = trace.write(tmp_path_factory.mktemp("t") / "t.json")
     mean = as_json(path)["step"]
     assert sum(cause["ms"] for cause in mean["idle"]) == pytest.approx(mean["idle_ms"], abs=2e-5)
-    assert query(path, "SELECT count(*) FROM critical_path a JOIN critical_path b ON b.id = a.id + 1 WHERE b.start_ps < a.end_ps") == [(0,)]
+    assert query(
+        path, "SELECT count(*) FROM critical_path a JOIN critical_path b ON b.id = a.id + 1 WHERE b.start_ps < a.end_ps"
+    ) == [(0,)]
 
 
 def test_the_screen_fits_and_leads_with_the_cause(tmp_path):
@@ -211,7 +228,39 @@ def test_the_screen_fits_and_leads_with_the_cause(tmp_path):
     assert lines[3].startswith("  1. host_bound: x\\x1b[2J")
 
 
+def test_a_product_is_rated_against_the_roofline(tmp_path):
+    trace = KinetoTrace()
+    trace.operator("aten::mm", 0, 10, [[4096, 4096], [4096, 4096]])
+    trace.launch(5, "gemm", 20, 1020)
+    report = as_json(trace.write(tmp_path / "t.json"))
+    assert report["top_ops"][0]["roofline_percent"] == pytest.approx(2 * 4096**3 / 989e12 / 1e-3 * 100, abs=0.1)
+    assert "14% of the roofline" in report["findings"][0]["evidence"]
+
+
+def test_kernels_that_the_profiler_dropped_blame_no_host(tmp_path):
+    (rank,) = Job(extra=("aten::sort", "radix", 4000)).simulate()
+    rank.trace.events = [event for event in rank.trace.events if event["name"] != "radix"]
+    assert named(findings(rank.trace.write(tmp_path / "t.json"))) == [("incomplete_capture", "unseen device work")]
+
+
+def test_the_index_and_threads_change_nothing(tmp_path):
+    path = Job(pause=("user_annotation", "nap", 3000)).write(tmp_path / "job")
+    time.sleep(0.2)  # The index takes no file that has only just changed.
+    expected = anyprof(
+        path, "--steps", "1-", "--json", "--threads", 1, env=os.environ | {"ANYPROF_CACHE_MB": "0"}
+    ).stdout
+    query(path, "SELECT max(flops), (SELECT count(*) FROM slices) FROM ops")
+    assert [anyprof(path, "--steps", "1-", "--json").stdout for _ in range(2)] == [expected] * 2
+
+
 # ---- Other formats ----
+
+
+def test_a_slow_ascend_link(tmp_path):
+    generate("synth_torch_npu.py", tmp_path / "job", "--ranks", 4, "--slow-rank", 2, "--slow-cause", "link")
+    first = findings(tmp_path / "job")[0]
+    assert (first["kind"], first["subject"], first["cause"]) == ("slow_rank", "rank 2", "link")
+    assert all(2 in row[:2] for row in query(tmp_path / "job", first["sql"])[:6])
 
 
 @pytest.mark.parametrize("cause", ["host", "device"])
@@ -225,8 +274,17 @@ def test_a_slow_ascend_rank_raw_and_parsed(tmp_path, cause):
     truth = json.loads((tmp_path / "raw" / "truth.json").read_text())["ranks"]
     waited = {rank: ms for rank, ms, _ in query(tmp_path / "raw", first["sql"])}
     assert waited == {
-        rank["rank"]: pytest.approx(sum(step["waiting_for_peers_ns"] for step in rank["steps"]) / 1e6, abs=0.1) for rank in truth
+        rank["rank"]: pytest.approx(sum(step["waiting_for_peers_ns"] for step in rank["steps"]) / 1e6, abs=0.1)
+        for rank in truth
     }
+
+
+def test_ascend_kernels_are_placed_in_the_code(tmp_path):
+    generate("synth_torch_npu.py", tmp_path / "job", "--stacks")
+    places = {op["name"]: (op["scope"], op["source"]) for op in as_json(tmp_path / "job")["top_ops"]}
+    assert places["ApplyAdamWV2"][0] == "Optimizer.step#AdamW.step/aten::_fused_adamw_"
+    assert places["FlashAttentionScore"][0] == "npu::npu_fusion_attention"
+    assert places["FlashAttentionScore"][1].endswith(": forward")
 
 
 @pytest.mark.parametrize("flags", ["--ranks 4", "--ranks 2 --layers 1 --level 0", "--stacks --steps 3 --seed 5"])
@@ -272,13 +330,17 @@ def serve(folder, scenario, *flags):
 @pytest.mark.parametrize("scenario", ["vllm", "mindie", "sglang"])
 def test_a_small_cache_is_told_from_too_many_requests(tmp_path, scenario):
     assert named(findings(serve(tmp_path / "small", scenario, "--kv-blocks", 40)))[0] == ("kv_pressure", "KV cache")
-    assert named(findings(serve(tmp_path / "busy", scenario, "--kv-blocks", 4000, "--rate", 200))) == [("queueing", "waiting queue")]
+    assert named(findings(serve(tmp_path / "busy", scenario, "--kv-blocks", 4000, "--rate", 200))) == [
+        ("queueing", "waiting queue")
+    ]
     assert findings(serve(tmp_path / "calm", scenario, "--kv-blocks", 4000, "--rate", 1)) == []
 
 
 def test_why_one_request_was_slow(tmp_path):
     path = serve(tmp_path / "small", "vllm", "--kv-blocks", 40)
-    ((name, latency_ms, queue_ms),) = query(path, "SELECT name, latency_ps / 1e9, queue_ps / 1e9 FROM requests ORDER BY first_queue_ps DESC LIMIT 1")
+    ((name, latency_ms, queue_ms),) = query(
+        path, "SELECT name, latency_ps / 1e9, queue_ps / 1e9 FROM requests ORDER BY first_queue_ps DESC LIMIT 1"
+    )
     request = as_json(path, "--request", name[3:-2])["request"]
     phases = {phase["name"]: phase["ms"] for phase in request["phases"]}
     assert (request["id"], request["cause"]) == (name, "kv_wait")
@@ -288,3 +350,15 @@ def test_why_one_request_was_slow(tmp_path):
 
     assert "more than one" in anyprof(path, "--request", "cmpl", code=4).stderr
     assert "no request" in anyprof(path, "--request", "absent", code=4).stderr
+
+
+@pytest.mark.slow
+def test_256_ranks_need_at_most_twice_the_memory_of_8(tmp_path):
+    peaks = {}
+    for ranks in (8, 256):
+        generate("synth_torch_npu.py", tmp_path / str(ranks), "--ranks", ranks, "--layers", 1, "--slow-rank", 5)
+        command = ["time", "-f", "%M", *COMMAND, tmp_path / str(ranks), "--json"]
+        result = subprocess.run(command, check=True, capture_output=True, text=True)
+        assert named(json.loads(result.stdout)["findings"])[0] == ("slow_rank", "rank 5")
+        peaks[ranks] = int(result.stderr.split()[-1])
+    assert peaks[256] <= 2 * peaks[8]

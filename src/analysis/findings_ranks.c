@@ -172,8 +172,8 @@ static void judge_members(Job *job)
     Samples rates = {0};
     for (size_t i = 0; i < job->members.count; i++)
         if (member_at(job, i)->link_bytes_per_s > 0)
-            *VEC_ADD(job->finder->arena, &rates) = member_at(job, i)->link_bytes_per_s;
-    job->usual_link_bytes_per_s = DISTRIBUTION_OF(&rates).p90;
+            *VEC_ADD(job->finder->arena, &rates) = member_at(job, i)->best_link_bytes_per_s;
+    job->usual_link_bytes_per_s = DISTRIBUTION_OF(&rates).p50;
 
     for (size_t i = 0; i < job->members.count; i++) {
         const DeviceSummary *device = member_at(job, i);

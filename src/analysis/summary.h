@@ -37,8 +37,8 @@ typedef struct {
     double critical_communication_ps; /* Exposed, and on the critical path. */
     uint32_t first_stall, stall_count;
 
-    double clock_mhz;                                /* Or 0. */
-    double link_bytes_per_s, worst_link_bytes_per_s; /* Likewise. */
+    double clock_mhz;                                                       /* Or 0. */
+    double link_bytes_per_s, best_link_bytes_per_s, worst_link_bytes_per_s; /* Likewise. */
     int64_t worst_link_peer;
     int64_t peak_memory_bytes, peak_memory_time_ps; /* Or NO_VALUE. */
     double memory_bytes;                            /* Or 0. */

@@ -203,7 +203,10 @@ static Sum *sum_of_doing(Adder *adder, Map *known, Side side, StrId cause, StrId
     uint32_t *row = map_at(known, adder->arena, key_of_pair(cause, subject));
     if (!*row) {
         StrId name = reducer_text(adder->reducer, subject ? subject : cause);
-        Str stable = without_number(summary_text(adder->reducer->summary, name));
+        Str stable = summary_text(adder->reducer->summary, name);
+        uint64_t number; /* Some ranges are named anew in each step. */
+        if (!str_cut_number(&stable, "#", &number))
+            str_cut_number(&stable, " ", &number);
         *row = 1 + sum_for(adder, (Series){side, cause, name,
                                            .stable_name = intern(&adder->reducer->summary->strings, stable)});
     }

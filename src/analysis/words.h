@@ -29,7 +29,7 @@ static inline Str without_number(Str name)
     Str stem = name;
     while (stem.len && stem.at[stem.len - 1] && strchr("0123456789._#- ", stem.at[stem.len - 1]))
         stem.len--;
-    return stem.len ? stem : name;
+    return stem.len && name.at[name.len - 1] >= '0' && name.at[name.len - 1] <= '9' ? stem : name;
 }
 
 /* Of the text itself, so that it holds across profiles. */

@@ -41,6 +41,9 @@ Digest digest_of(Str bytes)
 
 /* ---- The inputs' state ---- */
 
+/* Fewer are not worth waking threads for. */
+enum { MANY_INPUTS = 16 };
+
 typedef struct {
     Arena arena;
     Buffer facts;
@@ -69,19 +72,44 @@ static void survey_path(Survey *survey, const char *path, int depth)
     }
 }
 
+typedef struct {
+    const PathList *inputs;
+    Digest *digests;
+    int64_t *newest_ns;
+} Surveys;
+
+static void survey_input(void *context, size_t index)
+{
+    const Surveys *surveys = context;
+    Survey survey = {0};
+    buffer_text(&survey.facts, anyprof_build_id);
+    survey_path(&survey, surveys->inputs->at[index], 0);
+    surveys->digests[index] = digest_of(buffer_view(&survey.facts));
+    surveys->newest_ns[index] = survey.newest_ns;
+    buffer_free(&survey.facts);
+    arena_free(&survey.arena);
+}
+
 InputState input_state(const PathList *inputs)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    Survey survey = {0};
-    buffer_text(&survey.facts, anyprof_build_id);
-    FOR_EACH (path, inputs)
-        survey_path(&survey, *path, 0);
+    Arena arena = {0};
+    Surveys surveys = {inputs, ARENA_ARRAY(&arena, Digest, inputs->count), ARENA_ARRAY(&arena, int64_t, inputs->count)};
+    if (inputs->count >= MANY_INPUTS)
+        parallel_for(inputs->count, survey_input, &surveys);
 
-    int64_t age_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec - survey.newest_ns;
-    InputState state = {digest_of(buffer_view(&survey.facts)), llabs(age_ns) > SETTLING_NS};
-    buffer_free(&survey.facts);
-    arena_free(&survey.arena);
+    int64_t newest_ns = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (inputs->count < MANY_INPUTS)
+            survey_input(&surveys, i);
+        newest_ns = MAX(newest_ns, surveys.newest_ns[i]);
+    }
+
+    int64_t age_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec - newest_ns;
+    InputState state = {digest_of((Str){(const char *)surveys.digests, inputs->count * sizeof(Digest)}),
+                        llabs(age_ns) > SETTLING_NS};
+    arena_free(&arena);
     return state;
 }
 

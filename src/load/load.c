@@ -74,13 +74,20 @@ static Str section_for(Inputs *inputs, const LoadOptions *options, unsigned deta
     return str_of(arena_printf(&inputs->arena, "profile %u %d", detail, options->allow_unstopped));
 }
 
-bool load_together(Inputs *inputs, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
+bool load_from_index(Inputs *inputs, const LoadOptions *options, Profile *profile, Notices *notices)
 {
     for (unsigned held = options->detail; held <= DETAIL_ALL; held = (held + 1) | options->detail) {
         inputs->profile_name = section_for(inputs, options, held);
         if (index_load(&inputs->index, inputs->profile_name, section_profile, profile, &inputs->section, notices))
             return true;
     }
+    return false;
+}
+
+bool load_together(Inputs *inputs, const LoadOptions *options, Profile *profile, Notices *notices, Error *err)
+{
+    if (load_from_index(inputs, options, profile, notices))
+        return true;
 
     inputs->profile_name = section_for(inputs, options, options->detail);
     size_t first_notice = notices->list.count;

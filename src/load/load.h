@@ -40,6 +40,9 @@ void inputs_close(Inputs *inputs);
 /* Makes an empty profile hold all of them. It is then read-only, and valid until the inputs are closed. */
 bool load_together(Inputs *inputs, const LoadOptions *options, Profile *profile, Notices *notices, Error *err);
 
+/* The same, only if the index has it. */
+bool load_from_index(Inputs *inputs, const LoadOptions *options, Profile *profile, Notices *notices);
+
 typedef void ProfileVisitor(void *context, const Profile *profile);
 
 /* Loads them one at a time, so that memory does not grow with their number. */

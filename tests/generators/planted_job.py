@@ -1,11 +1,9 @@
-#!/usr/bin/env python3
 """Simulates a data-parallel PyTorch job on GPUs, with causes of slowness to plant, and writes each rank's trace.
 
 Hosts run ahead of their devices, streams run in order, and ranks meet in collectives. So what a cause costs is the
 difference between two simulations, and needs no analysis of a trace. Times are microseconds.
 """
 
-import argparse
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,7 +84,9 @@ class Rank:
             self.now += self.vary(self.job.launch)
             start = max(self.now + 5, self.free_at[stream] + 1)
             self.free_at[stream] = start + self.vary(time) * (self.job.device_factor if self.is_planted else 1)
-            self.trace.launch(self.now, kernel + self.job.kernel_suffix, start, self.free_at[stream], stream=stream, **args)
+            self.trace.launch(
+                self.now, kernel + self.job.kernel_suffix, start, self.free_at[stream], stream=stream, **args
+            )
             self.now += 1
 
     def sync(self, operator: str) -> None:
@@ -129,12 +129,3 @@ class Rank:
         self.launch("aten::_fused_adam_", "adam", 200 * job.scale)
         self.sync("aten::_local_scalar_dense")
         self.trace.host("user_annotation", f"ProfilerStep#{step}", self.step_start, self.now)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Writes a job of four ranks, and the same job with a slow data loader on one.")
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    Job(ranks=4).write(folder / "before")
-    loader = ("user_annotation", "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", 3000.0)
-    Job(ranks=4, seed=1, only_rank=2, pause=loader).write(folder / "after")

@@ -36,13 +36,26 @@ static Str section_name(Arena *arena, const Summary *summary, bool allow_unstopp
     return kept;
 }
 
+/* A query or the viewer may have left the whole profile in the index. */
+static bool add_indexed(Inputs *inputs, const LoadOptions *options, Summary *summary, Notices *notices)
+{
+    Profile profile;
+    profile_init(&profile);
+    bool is_indexed = inputs->found.count == 1 && load_from_index(inputs, options, &profile, notices);
+    if (is_indexed)
+        summary_add(summary, &profile);
+    profile_free(&profile);
+    return is_indexed;
+}
+
 bool summarise(Inputs *inputs, bool allow_unstopped, Summary *summary, Notices *notices, Error *err)
 {
     Str name = section_name(&inputs->arena, summary, allow_unstopped);
     if (!index_load(&inputs->index, name, list_summary, summary, &inputs->section, notices)) {
         size_t first_notice = notices->list.count;
         LoadOptions options = {.detail = SUMMARY_DETAIL, .allow_unstopped = allow_unstopped};
-        if (!load_each(inputs, &options, add_profile, summary, notices, err))
+        if (!add_indexed(inputs, &options, summary, notices) &&
+            !load_each(inputs, &options, add_profile, summary, notices, err))
             return false;
 
         summary_finish(summary);
