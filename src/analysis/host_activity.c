@@ -168,6 +168,7 @@ typedef struct {
     Thread *thread;
     SortEntry *order;
     size_t count;
+    size_t next_launch;
     Frames open;
     int64_t now_ps;
 } Walk;
@@ -198,13 +199,13 @@ static void order_slices(Walk *walk, Bucket slices, Arena *scratch)
     }
 }
 
-static bool launches_within(const Walk *walk, size_t position)
+/* Positions must not fall. */
+static bool launches_within(Walk *walk, size_t position)
 {
-    int64_t end_ps = slice_at(walk, position)->end_ps;
-    for (size_t i = position; i < walk->count && slice_at(walk, i)->start_ps < end_ps; i++)
-        if (walk->reader->marks[walk->order[i].item] & MARK_LAUNCHES)
-            return true;
-    return false;
+    size_t *next = &walk->next_launch;
+    while (*next < walk->count && (*next < position || !(walk->reader->marks[walk->order[*next].item] & MARK_LAUNCHES)))
+        ++*next;
+    return *next < walk->count && slice_at(walk, *next)->start_ps < slice_at(walk, position)->end_ps;
 }
 
 static StrId caller_of(const Frame *frame)
@@ -212,7 +213,7 @@ static StrId caller_of(const Frame *frame)
     return frame->range ? frame->range : frame->function;
 }
 
-static void enter_operator(const Walk *walk, size_t position, Frame *frame)
+static void enter_operator(Walk *walk, size_t position, Frame *frame)
 {
     StrId name = slice_at(walk, position)->name, caller = caller_of(frame);
     int64_t length_ps = frame->end_ps - frame->start_ps;
@@ -251,7 +252,7 @@ static void enter_call(Frame *frame, Kind cause, StrId name)
 }
 
 /* `frame` starts as a copy of its parent. */
-static void enter(const Walk *walk, size_t position, Frame *frame)
+static void enter(Walk *walk, size_t position, Frame *frame)
 {
     StrId name = slice_at(walk, position)->name, outer = frame->doing.cause;
     HostRole role = walk->reader->roles[walk->order[position].item];
