@@ -279,6 +279,11 @@ def test_a_slow_ascend_rank_raw_and_parsed(tmp_path, cause):
     }
 
 
+def test_gaps_between_runs_of_a_graph_are_the_hosts(tmp_path):
+    generate("synth_msprof.py", tmp_path / "PROF_graph", "--iterations", 10)
+    assert named(findings(tmp_path / "PROF_graph")) == [("host_bound", "untraced host time")]
+
+
 def test_ascend_kernels_are_placed_in_the_code(tmp_path):
     generate("synth_torch_npu.py", tmp_path / "job", "--stacks")
     places = {op["name"]: (op["scope"], op["source"]) for op in as_json(tmp_path / "job")["top_ops"]}
@@ -287,7 +292,9 @@ def test_ascend_kernels_are_placed_in_the_code(tmp_path):
     assert places["FlashAttentionScore"][1].endswith(": forward")
 
 
-@pytest.mark.parametrize("flags", ["--ranks 4", "--ranks 2 --layers 1 --level 0", "--stacks --steps 3 --seed 5"])
+@pytest.mark.parametrize(
+    "flags", ["--ranks 4", "--ranks 2 --layers 1 --level 0", "--stacks --steps 3 --seed 5", "--steps 1 --layers 1"]
+)
 def test_a_healthy_ascend_job(tmp_path, flags):
     generate("synth_torch_npu.py", tmp_path / "job", *flags.split())
     assert {finding["kind"] for finding in findings(tmp_path / "job")} <= {"exposed_communication"}
@@ -334,6 +341,14 @@ def test_a_small_cache_is_told_from_too_many_requests(tmp_path, scenario):
         ("queueing", "waiting queue")
     ]
     assert findings(serve(tmp_path / "calm", scenario, "--kv-blocks", 4000, "--rate", 1)) == []
+
+
+def test_a_small_cache_on_decode_nodes(tmp_path):
+    flags = ("mindie-pd", "--rate", 25, "--kv-blocks")
+    small, large = serve(tmp_path / "small", *flags, 40), serve(tmp_path / "large", *flags, 4000)
+    waits = [as_json(path)["serving"]["queue_ms"]["mean"] for path in (small, large)]
+    first = findings(small)[0]
+    assert (first["kind"], first["cost_ms"]) == ("kv_pressure", pytest.approx(waits[0] - waits[1], rel=0.2))
 
 
 def test_why_one_request_was_slow(tmp_path):

@@ -9,8 +9,8 @@
 
 typedef struct {
     VEC(CacheSample) samples;
-    double size;            /* In blocks. Where it is not recorded, the most that was ever free. */
-    double held, requests;  /* Summed over batches. */
+    double size;           /* In blocks. Where it is not recorded, the most that was ever free. */
+    double held, requests; /* Summed over batches. */
 } Cache;
 
 static void add_full_times(Arena *arena, Intervals *full, const Cache *cache)
@@ -65,13 +65,24 @@ Interval request_first_wait(const Request *request)
     int64_t length_ps = request->end_ps - request->start_ps;
     int64_t before_ps = MIN(MAX(request->tokenize_ps, 0), length_ps);
     int64_t wait_ps = MAX(request->first_queue_ps == NO_VALUE ? request->queue_ps : request->first_queue_ps, 0);
-    return (Interval){request->start_ps + before_ps, request->start_ps + before_ps + MIN(wait_ps, length_ps - before_ps)};
+    return (Interval){request->start_ps + before_ps,
+                      request->start_ps + before_ps + MIN(wait_ps, length_ps - before_ps)};
 }
 
-int64_t request_cache_wait_ps(const Request *request, const Intervals *full)
+Waits request_waits(const Request *request, const Intervals *full)
 {
     Interval first = request_first_wait(request);
-    bool was_evicted = request->preemptions > 0 || request->swaps > 0;
-    int64_t later_ps = was_evicted ? MAX(MAX(request->queue_ps, 0) - (first.end - first.start), 0) : 0;
-    return intervals_length_within(full, first) + later_ps;
+    int64_t whole_ps = request->end_ps - request->start_ps, first_ps = first.end - first.start;
+    int64_t later_ps = MIN(MAX(MAX(request->queue_ps, 0) - first_ps, 0), request->end_ps - first.end);
+    Waits waits = {.for_cache_ps = intervals_length_within(full, first)};
+
+    /* Without a preemption, a later stay is that on a decode node, which follows the first token. */
+    if (request->preemptions > 0 || request->swaps > 0) {
+        waits.evicted_ps = later_ps;
+    } else {
+        int64_t start_ps = request->start_ps + MIN(MAX(request->first_token_ps, 0), whole_ps - later_ps);
+        waits.for_cache_ps += intervals_length_within(full, (Interval){start_ps, start_ps + later_ps});
+    }
+    waits.other_ps = first_ps + later_ps - waits.for_cache_ps - waits.evicted_ps;
+    return waits;
 }

@@ -6,8 +6,12 @@
 /* The times at which a cache had too little room to be sure of taking one more request. */
 Intervals cache_full_times(Arena *arena, const Profile *profile);
 
-/* The part of a request's time in queues that a full cache explains: that, and all of it after a preemption. */
-int64_t request_cache_wait_ps(const Request *request, const Intervals *full);
+/* A request's time in queues, by its reason. */
+typedef struct {
+    int64_t for_cache_ps, evicted_ps, other_ps;
+} Waits;
+
+Waits request_waits(const Request *request, const Intervals *full);
 
 /* Its stay in the queue before its first token; empty when that is not known. */
 Interval request_first_wait(const Request *request);

@@ -148,6 +148,14 @@ static void add_stall(Finder *finder, const DeviceSummary *device, const StallTo
                   .device = device, .window = stall->longest});
 }
 
+/* What the host does in only one step may be rare in the job, so it must cost twice as much. */
+static bool is_notable(const Finder *finder, const DeviceSummary *device, const StallTotal *stall)
+{
+    bool may_be_rare = causes[stall->cause].kind == PROBLEM_HOST_BOUND && stall->periods == 1 && *finder->per;
+    double least_ps = device->in_periods.total * causes[stall->cause].least_share * (may_be_rare ? 2 : 1);
+    return stall->total_ps >= least_ps && per_period(device, stall->total_ps) >= LEAST_COST_PS;
+}
+
 /* Launched work does not start on an idle device, unless something runs there that the profile does not show. */
 static void find_unseen_work(Finder *finder)
 {
@@ -185,8 +193,8 @@ void find_stalls(Finder *finder)
             continue;
 
         const DeviceSummary *device = typical_device(finder, stall_cost, stall);
-        double least_ps = device ? per_period(device, device->in_periods.total) * causes[stall->cause].least_share : 0;
-        if (device && stall_cost(finder, device, stall) >= MAX(least_ps, LEAST_COST_PS))
-            add_stall(finder, device, device_stall(finder->summary, device, stall->cause, stall->subject));
+        const StallTotal *own = device ? device_stall(finder->summary, device, stall->cause, stall->subject) : NULL;
+        if (own && is_notable(finder, device, own))
+            add_stall(finder, device, own);
     }
 }

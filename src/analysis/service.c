@@ -82,9 +82,9 @@ static void add_waits(Service *service, const Profile *profile, Arena *arena)
             continue;
 
         Interval first = request_first_wait(request);
-        double for_cache_ps = (double)request_cache_wait_ps(request, &full);
-        service->cache_wait_ps += for_cache_ps;
-        service->other_wait_ps += MAX((double)MAX(request->queue_ps, 0) - for_cache_ps, 0);
+        Waits waits = request_waits(request, &full);
+        service->cache_wait_ps += (double)waits.for_cache_ps + (double)waits.evicted_ps;
+        service->other_wait_ps += (double)waits.other_ps;
         if (first.end - first.start > service->longest_wait.end - service->longest_wait.start)
             service->longest_wait = first;
     }

@@ -116,6 +116,17 @@ static void add_host_time(Explainer *explainer, int64_t start_ps, int64_t end_ps
     add_stall(explainer, start_ps, end_ps, doing);
 }
 
+/* A graph's operators are launched once, when it is loaded. That says nothing of when the host asked for this run. */
+static bool is_from_loading(const DeviceTime *time, PathGap gap, int64_t launched_ps)
+{
+    if (gap.end_ps - gap.start_ps < LAUNCH_GAP_PS)
+        return false;
+
+    size_t after;
+    PARTITION_POINT(after, time->windows.count, i, time->windows.at[i].start_ps <= gap.end_ps);
+    return after > 1 && launched_ps < time->windows.at[after - 2].start_ps;
+}
+
 static void explain_gap(Explainer *explainer)
 {
     const Profile *profile = explainer->time->profile;
@@ -123,6 +134,8 @@ static void explain_gap(Explainer *explainer)
     PathGap gap = explainer->gap;
     uint32_t launch = gap.next_op == NO_ROW ? NO_ROW : profile->ops.at[gap.next_op].launch;
     int64_t launched_ps = launch == NO_ROW ? gap.end_ps : MIN(profile->slices.at[launch].end_ps, gap.end_ps);
+
+    launched_ps = is_from_loading(explainer->time, gap, launched_ps) ? gap.end_ps : launched_ps;
 
     int64_t now_ps = gap.start_ps;
     while (now_ps < launched_ps) {
