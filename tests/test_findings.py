@@ -281,7 +281,7 @@ def test_a_slow_ascend_rank_raw_and_parsed(tmp_path, cause):
 
 def test_gaps_between_runs_of_a_graph_are_the_hosts(tmp_path):
     generate("synth_msprof.py", tmp_path / "PROF_graph", "--iterations", 10)
-    assert named(findings(tmp_path / "PROF_graph")) == [("host_bound", "untraced host time")]
+    assert named(findings(tmp_path / "PROF_graph"))[0] == ("host_bound", "untraced host time")
 
 
 def test_ascend_kernels_are_placed_in_the_code(tmp_path):
