@@ -58,7 +58,7 @@ def test_an_error_as_json():
 
 
 def test_log_level(capture):
-    (capture / "device_0" / "data" / "pcie.data.0.slice_0").write_bytes(bytes(96))
+    (capture / "device_0" / "data" / "dvpp.data.0.slice_0").write_bytes(bytes(96))
     assert "warning" in anyprof(capture).stderr
     assert anyprof(capture, "--log-level", "error").stderr == ""
 
