@@ -133,6 +133,15 @@ def test_the_slow_rank_and_its_cause(tmp_path, ranks, plant, cause):
     assert len(found) == 1
 
 
+def test_a_range_that_is_named_anew_in_each_step(tmp_path):
+    (rank,) = Job(steps=12, pause=("user_annotation", "save", 3000)).simulate()
+    for number, event in enumerate(event for event in rank.trace.events if event["name"] == "save"):
+        event["name"] = f"save_{number}"
+    (only,) = findings(rank.trace.write(tmp_path / "t.json"))
+    assert (only["kind"], only["cost_ms"]) == ("host_bound", pytest.approx(3, rel=0.05))
+    assert "save_" in only["evidence"]
+
+
 def test_a_cause_on_all_ranks_blames_none(tmp_path):
     found = findings(Job(ranks=4, pause=("user_annotation", "write_logs", 3000)).write(tmp_path / "pause"))
     assert named(found) == [("host_bound", "write_logs")]

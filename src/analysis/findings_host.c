@@ -6,6 +6,8 @@
 /* Less than this is no problem, whatever its share. */
 #define LEAST_COST_PS 20e6
 
+/* Of the step. */
+#define SCATTERED_SHARE 0.15
 #define UNSEEN_SHARE 0.25
 
 static const struct {
@@ -156,6 +158,50 @@ static bool is_notable(const Finder *finder, const DeviceSummary *device, const 
     return stall->total_ps >= least_ps && per_period(device, stall->total_ps) >= LEAST_COST_PS;
 }
 
+static bool is_scattered(const Finder *finder, const DeviceSummary *device, const StallTotal *stall)
+{
+    return stall->cause == KIND_HOST_CODE && (!stall->subject || !is_notable(finder, device, stall));
+}
+
+static double scattered_cost(const Finder *finder, const DeviceSummary *device, const void *context)
+{
+    (void)context;
+    const StallTotal *stalls = finder->summary->stalls.at + device->first_stall;
+    double total_ps = 0;
+    for (const StallTotal *stall = stalls; stall < stalls + device->stall_count; stall++)
+        total_ps += is_scattered(finder, device, stall) ? stall->total_ps : 0;
+    return per_period(device, total_ps);
+}
+
+/* Many ranges that each cost little, or one that is named anew in each step. */
+static void find_scattered_code(Finder *finder)
+{
+    const DeviceSummary *device = typical_device(finder, scattered_cost, NULL);
+    double cost_ps = device ? scattered_cost(finder, device, NULL) : 0;
+    if (cost_ps < LEAST_COST_PS || cost_ps < per_period(device, device->in_periods.total) * SCATTERED_SHARE)
+        return;
+
+    const StallTotal *stalls = finder->summary->stalls.at + device->first_stall, *largest = NULL;
+    for (const StallTotal *stall = stalls; stall < stalls + device->stall_count; stall++)
+        if (is_scattered(finder, device, stall) &&
+            (!largest || !largest->subject || (stall->subject && stall->total_ps > largest->total_ps)))
+            largest = stall;
+
+    finder_add(finder,
+               (Problem){PROBLEM_HOST_BOUND, "scattered host code", kind_name(KIND_HOST_CODE), cost_ps,
+                         .evidence = SAY(
+                             finder, "The device waits %s%s for many ranges and functions that each cost little%s%s.",
+                             say_time(finder, cost_ps), finder->per, largest->subject ? ", such as " : "",
+                             say_text(finder, largest->subject)),
+                         .advice = advice_for_stall(largest),
+                         .sql = SAY(finder,
+                                    "SELECT subject, sum(dur_ps) / %" PRIu32
+                                    "e9 AS ms FROM stalls WHERE cause = 'host_code' AND device_id = %" PRIu32
+                                    "%s GROUP BY 1 ORDER BY 2 DESC",
+                                    device->period_count, device->id, say_sql_steps(finder, "step")),
+                         .device = device, .window = largest->longest});
+}
+
 /* Launched work does not start on an idle device, unless something runs there that the profile does not show. */
 static void find_unseen_work(Finder *finder)
 {
@@ -184,6 +230,7 @@ static void find_unseen_work(Finder *finder)
 void find_stalls(Finder *finder)
 {
     find_unseen_work(finder);
+    find_scattered_code(finder);
 
     Map seen = {0};
     FOR_EACH (stall, &finder->summary->stalls) {
