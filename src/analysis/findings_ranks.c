@@ -252,10 +252,8 @@ static void add_slow_rank(const Job *job, uint32_t row)
 {
     static const char *const words[LAG_CAUSES] = {"", "host", "device", "work", "link"};
     static const char *const advice[LAG_CAUSES] = {
-        [LAG_HOST] =
-            "Check that host for other processes, CPU affinity and slow storage; --rank shows this rank alone.",
-        [LAG_DEVICE] = "Check that device's clock, temperature and power limit, and whether another process shares it; "
-                       "or replace it.",
+        [LAG_HOST] = "Check that host's load, CPU affinity and storage. --rank shows this rank's findings.",
+        [LAG_DEVICE] = "Check that device's temperature and power limit, and whether another process shares it.",
         [LAG_WORK] = "Balance the ranks: even out their batches and sequence lengths, or move layers between stages.",
         [LAG_LINK] = "Check that rank's cables, ports and error counters, and run a bandwidth test on it.",
     };
