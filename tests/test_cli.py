@@ -81,3 +81,11 @@ def test_a_progress_bar_appears_only_on_a_terminal():
     code, screen = on_terminal("export", "long", "-o", "a", "--threads", 1)
     assert code == 0 and re.search(r"\r\w+ \[[#.]+\] +\d+%", screen)
     assert anyprof("export", "long", "-o", "b", "--threads", 1).stderr == ""
+
+
+@pytest.mark.parametrize("name", ["capture", "diff"])
+def test_a_folder_may_be_named_like_a_command(capture, name):
+    report = anyprof(capture, "--top", "3").stdout
+    os.rename(capture, name)
+    assert anyprof(name, "--top", "3").stdout == report
+    assert f"anyprof {name}" in anyprof(name, "--help").stdout

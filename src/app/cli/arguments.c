@@ -244,9 +244,9 @@ bool invocation_parse(Invocation *invocation, int count, char **args, Error *err
 {
     Flags flags = list_flags(invocation);
     opterr = 0;
-    optind = 1;
+    optind = 0; /* This also forgets an earlier parse. */
 
-    for (int code, at = optind; (code = getopt_long(count, args, flags.shorts, flags.longs, NULL)) != -1; at = optind) {
+    for (int code, at = 1; (code = getopt_long(count, args, flags.shorts, flags.longs, NULL)) != -1; at = optind) {
         bool ok = code == CODE_ARGUMENT ? read_argument(invocation, optarg, args, err)
                                         : read_flag(invocation, code, args[at], count, args, err);
         if (!ok)

@@ -89,6 +89,22 @@ static bool check_not_mistyped(const char *word, Error *err)
            error_set(err, STATUS_USAGE, "unknown command '%s'; did you mean '%s'?", word, suggestion.best);
 }
 
+/* A folder may be called `capture` or `diff`. Alone, such a word cannot be the command, which needs more. */
+static bool is_lone_path(const Command *command, int count, char **args, int at)
+{
+    const Parameter *first = command->parameters[0];
+    if (!first || first->kind != PARAMETER_ARGUMENT || first->optional || !path_exists(args[at]))
+        return false;
+
+    Arena arena = {0};
+    Invocation report = {0};
+    Error ignored;
+    invocation_init(&report, &report_command);
+    bool fits = invocation_parse(&report, count, vec_copy(&arena, args, (size_t)count, sizeof *args), &ignored);
+    arena_free(&arena);
+    return fits && !is_given(&report, "help");
+}
+
 /* Takes the command's name out of the arguments. A link named after a command runs that command. Without a name
  * the command is `serve` if a flag says so; else it is `report`, and `*command` stays NULL. */
 static bool pick_command(int *count, char **args, const Command **command, Error *err)
@@ -106,6 +122,8 @@ static bool pick_command(int *count, char **args, const Command **command, Error
     }
 
     *command = strcmp(args[at], "server") == 0 ? &serve_command : command_named(args[at]);
+    if (*command && is_lone_path(*command, *count, args, at))
+        *command = NULL;
     if (*command)
         memmove(&args[at], &args[at + 1], (size_t)((*count)-- - at) * sizeof *args);
     else if ((path_exists(args[at]) || is_url(args[at])) && is_for_server(*count, args))
