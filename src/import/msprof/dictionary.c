@@ -43,10 +43,9 @@ static StrId look_up(Host *host, Map *map, uint64_t key, uint64_t number)
     return *entry - 1;
 }
 
-StrId host_hashed_text(Host *host, uint64_t hash)
+StrId host_unlisted_text(Host *host, uint64_t hash)
 {
-    uint32_t entry = map_get(&host->capture->hashes, hash);
-    return entry ? entry - 1 : look_up(host, &host->unlisted_hashes, hash, hash);
+    return look_up(host, &host->unlisted_hashes, hash, hash);
 }
 
 bool host_knows_hash(const Host *host, uint64_t hash)

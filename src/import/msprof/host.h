@@ -107,9 +107,15 @@ static inline Records host_records(const Host *host, RawKind kind)
 
 /* dictionary.c. A key that is not listed reads as its number. */
 void dictionaries_read(Host *host);
-StrId host_hashed_text(Host *host, uint64_t hash);
+StrId host_unlisted_text(Host *host, uint64_t hash);
 bool host_knows_hash(const Host *host, uint64_t hash);
 StrId host_type_name(Host *host, uint16_t level, uint32_t type);
+
+static inline StrId host_hashed_text(Host *host, uint64_t hash)
+{
+    uint32_t entry = map_get(&host->capture->hashes, hash);
+    return entry ? entry - 1 : host_unlisted_text(host, hash);
+}
 
 /* calls.c */
 void calls_read(Host *host);
