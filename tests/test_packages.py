@@ -24,7 +24,14 @@ SHARED_FILES = [
     "zsh/site-functions/_anyprof",
     "fish/vendor_completions.d/anyprof.fish",
 ]
-ZIG = [sys.executable, "-m", "ziglang"]
+ZIG = [
+    "env",
+    f"ZIG_GLOBAL_CACHE_DIR={ROOT}/build/zig",
+    f"ZIG_LOCAL_CACHE_DIR={ROOT}/build/zig",
+    sys.executable,
+    "-m",
+    "ziglang",
+]
 
 
 def run(*command, **options):
@@ -139,11 +146,13 @@ def test_every_source_compiles_for_macos(tmp_path):
             ["cc", "-std=c17"] if source.suffix == ".c" else ["c++", "-std=c++17", "-Wno-nullability-completeness"]
         )
         places = ["-I", ROOT / "src", "-isystem", tmp_path, "-o", f"{hash(source)}.o".lstrip("-")]
-        run(*ZIG, *language, *flags.split(), '-DANYPROF_VERSION="0"', *places, source)
+        command = [*ZIG, *language, *flags.split(), '-DANYPROF_VERSION="0"', *places, source]
+        return subprocess.run(command, text=True, capture_output=True).stderr
 
     sources = [path for path in (ROOT / "src").rglob("*.c*") if not path.stem.endswith("_linux")]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        assert len(list(pool.map(compile_one, sources))) == len(list(tmp_path.glob("*.o"))) > 100
+        assert "".join(pool.map(compile_one, sources)) == ""
+    assert len(list(tmp_path.glob("*.o"))) == len(sources) > 100
 
 
 @pytest.mark.slow
