@@ -1,5 +1,6 @@
 """The wheel's module."""
 
+import json
 import os
 import pickle
 import shutil
@@ -9,7 +10,7 @@ import sys
 import pytest
 
 import anyprof as module
-from support.program import PROGRAM, ROOT, as_json, generate
+from support.program import PROGRAM, ROOT, anyprof, generate
 
 
 @pytest.fixture(autouse=True)
@@ -24,9 +25,7 @@ def capture(tmp_path):
 
 
 def test_report_and_sql_are_the_programs(capture):
-    assert module.report(capture, top=0) == as_json("report", "./" + capture, "--top", 0) | {
-        "devices": [device | {"capture": capture} for device in as_json("./" + capture)["devices"]]
-    }
+    assert module.report(capture, top=0) == json.loads(anyprof("report", "--top=0", "--json", "--", capture).stdout)
     assert module.sql(capture, "-- steps\nSELECT count(*) AS n, '步' AS word FROM steps") == [{"n": 3, "word": "步"}]
     assert module.sql(capture, "SELECT * FROM ops WHERE 0") == []
 

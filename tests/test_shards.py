@@ -1,8 +1,11 @@
 """`--shard` and `merge` give what one machine gives."""
 
+import ctypes
+import ctypes.util
 import gzip
 import json
 import os
+import random
 import re
 import shutil
 from pathlib import Path
@@ -84,7 +87,7 @@ def test_every_format_in_its_order():
 
 
 def test_real_profiles_equal_one_machines(corpus):
-    for path in (corpus / "pytorch", corpus / "xplane"):
+    for path in (corpus / name for name in ("pytorch", "xplane", "ascend", "torch-npu")):
         shard("report", path, 2, code=(0, 6))
         assert len(assert_as_one_machine(path, code=(0, 6))["devices"]) > 2
 
@@ -165,6 +168,27 @@ def test_a_part_that_cannot_be_read_is_refused(change, message):
     Path("bad.anyprof").write_bytes(change(Path("parts/0.anyprof").read_bytes()))
     said = anyprof("merge", "parts", "bad.anyprof", code=4).stderr
     assert "bad.anyprof: " in said and message in said
+
+
+class Checksum(ctypes.Structure):
+    _fields_ = [("low", ctypes.c_uint64), ("high", ctypes.c_uint64)]
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_fuzzed_parts_with_a_right_checksum_never_crash(job, command):
+    checksum = ctypes.CDLL(ctypes.util.find_library("xxhash")).XXH3_128bits
+    checksum.restype, checksum.argtypes = Checksum, [ctypes.c_char_p, ctypes.c_size_t]
+    shard(command, job, 4, numbers=[1])
+    whole = Path("parts/1.anyprof").read_bytes()
+    assert whole[-16:] == bytes(checksum(whole, len(whole) - 16))
+
+    dice = random.Random(1)
+    for _ in range(int(os.environ.get("ANYPROF_FUZZ_ROUNDS", 40))):
+        body = bytearray(whole[:-16])
+        for _ in range(dice.choice([1, 2, 8])):
+            body[dice.randrange(24, len(body))] = dice.choice([0, 1, 0x7F, 0x80, 0xFF])
+        Path("changed.anyprof").write_bytes(body + bytes(checksum(bytes(body), len(body))))
+        anyprof("merge", "changed.anyprof", *dice.choice([["--json"], ["--all"]]), code=(0, 3, 4, 6), errors="replace")
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ static void pack_capture(Packer *packer, PartCapture *capture)
     PACK(packer, &capture->status);
     pack_text(packer, &capture->reason);
     pack_bytes(packer, &capture->result);
-    packer->has_failed |= capture->status > STATUS_INVALID;
+    packer->has_failed |= capture->status > STATUS_INVALID || capture->status == STATUS_INTERNAL;
 }
 
 static void pack_part(Packer *packer, Part *part)
@@ -75,7 +75,8 @@ bool part_write(Part *part, const char *path, Error *err)
 
 bool part_refuse_damaged(const char *path, Error *err)
 {
-    return error_set(err, STATUS_INVALID, "%s: this part is cut short or damaged; make it again, or leave it out", path);
+    return error_set(err, STATUS_INVALID, "%s: this part is cut short or damaged; make it again, or leave it out",
+                     path);
 }
 
 static bool read_version(const char *path, uint64_t *version, Error *err)
@@ -100,8 +101,9 @@ bool part_read(Part *part, Arena *arena, const char *path, Error *err)
     if (!read_version(path, &version, err))
         return false;
     if (version != PART_VERSION)
-        return error_set(err, STATUS_INVALID, "%s: a part in format %" PRIu64 ", and this anyprof reads format %d" WHAT_TO_DO,
-                         path, version, PART_VERSION);
+        return error_set(err, STATUS_INVALID,
+                         "%s: a part in format %" PRIu64 ", and this anyprof reads format %d" WHAT_TO_DO, path, version,
+                         PART_VERSION);
     if (!input_read_all(arena, path, LARGEST_PART, &bytes, err))
         return false;
 

@@ -8,9 +8,9 @@
 
 uint64_t results_layout(void)
 {
-    const uint64_t sizes[] = {sizeof(DeviceSummary), sizeof(Period),  sizeof(StallTotal), sizeof(Series),
-                              sizeof(Meeting),       sizeof(Tally),   sizeof(Service),    sizeof(Objective),
-                              sizeof(Selection),     KIND_COUNT,      CATEGORY_COUNT,     CAPTURE_KIND_COUNT};
+    const uint64_t sizes[] = {sizeof(DeviceSummary), sizeof(Period), sizeof(StallTotal), sizeof(Series),
+                              sizeof(Meeting),       sizeof(Tally),  sizeof(Service),    sizeof(Objective),
+                              sizeof(Selection),     KIND_COUNT,     CATEGORY_COUNT,     CAPTURE_KIND_COUNT};
     return digest_of((Str){(const char *)sizes, sizeof sizes}).words[0];
 }
 
@@ -62,6 +62,40 @@ static bool are_texts(const Summary *one, const StrId *ids, size_t count)
 
 #define ARE_TEXTS(one, ...) are_texts(one, (StrId[]){__VA_ARGS__}, COUNT_OF(((StrId[]){__VA_ARGS__})))
 
+static bool is_flag(const bool *flag)
+{
+    return *(const uint8_t *)flag <= 1;
+}
+
+static bool is_time(int64_t time_ps)
+{
+    return time_ps >= -PROFILE_REACH_NS * 1000 && time_ps <= PROFILE_REACH_NS * 1000;
+}
+
+static bool is_span(Interval span)
+{
+    return is_time(span.start) && is_time(span.end);
+}
+
+static bool has_sound_values(const Summary *one)
+{
+    bool ok = is_flag(&one->has_service) && is_flag(&one->service.has_cache) && is_flag(&one->objective.is_set) &&
+              is_span(one->service.longest_wait);
+    FOR_EACH (row, &one->devices)
+        ok &= is_flag(&row->partial) && is_flag(&row->has_host) && (!row->op_count || is_span(row->span)) &&
+              (row->peak_memory_time_ps == NO_VALUE || is_time(row->peak_memory_time_ps));
+    FOR_EACH (row, &one->periods)
+        ok &= is_time(row->start_ps) && is_time(row->end_ps);
+    FOR_EACH (row, &one->stalls)
+        ok &= is_span(row->longest);
+    FOR_EACH (row, &one->series)
+        ok &= is_span(row->longest);
+    FOR_EACH (row, &one->meetings)
+        ok &= is_flag(&row->is_symmetric) && is_time(row->latest_end_ps) &&
+              (row->next_latest_end_ps == NO_VALUE || is_time(row->next_latest_end_ps));
+    return ok;
+}
+
 static bool is_sound(const Summary *one)
 {
     size_t devices = one->devices.count;
@@ -73,8 +107,9 @@ static bool is_sound(const Summary *one)
     FOR_EACH (row, &one->stalls)
         ok &= row->cause >= KIND_HOST_CODE && row->cause < KIND_COUNT && ARE_TEXTS(one, row->subject, row->detail);
     FOR_EACH (row, &one->series)
-        ok &= ARE_TEXTS(one, row->name, row->scope, row->stable_name, row->source, row->unit) && row->device < devices &&
-              row->side < SIDE_COUNT && row->category < (row->side == SIDE_DEVICE ? (uint32_t)CATEGORY_COUNT : KIND_COUNT);
+        ok &= ARE_TEXTS(one, row->name, row->scope, row->stable_name, row->source, row->unit) &&
+              row->device < devices && row->side < SIDE_COUNT &&
+              row->category < (row->side == SIDE_DEVICE ? (uint32_t)CATEGORY_COUNT : KIND_COUNT);
     FOR_EACH (row, &one->meetings)
         ok &= row->last_in < devices && row->last_out < devices;
     FOR_EACH (row, &one->ops.groups)
@@ -86,7 +121,7 @@ bool summary_unpack(Summary *one, Str bytes)
 {
     Packer packer = {.rest = bytes, .arena = &one->arena};
     pack_summary(&packer, one);
-    return !packer.has_failed && is_sound(one);
+    return !packer.has_failed && is_sound(one) && has_sound_values(one);
 }
 
 /* ---- The files of an export ---- */

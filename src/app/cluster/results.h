@@ -9,7 +9,8 @@ uint64_t results_layout(void);
 /* Of one capture, and not finished. */
 void summary_pack(Buffer *out, Summary *one);
 
-/* Fills a summary that is new. False unless all its numbers that point at something lie within bounds. */
+/* Fills a summary that is new. False unless its flags, its times and its numbers that point at something are in range.
+ */
 bool summary_unpack(Summary *one, Str bytes);
 
 /* `out` is a Buffer. */
