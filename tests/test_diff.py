@@ -29,9 +29,14 @@ def test_three_percent_is_found_and_no_change_raises_nothing(tmp_path, seed):
 
 
 def test_changes_are_attributed_and_ordered(tmp_path):
-    before, after = Job(pause=("user_annotation", "old", 400)), Job(seed=1, extra=SORT, pause=("user_annotation", "new", 2000))
+    before, after = (
+        Job(pause=("user_annotation", "old", 400)),
+        Job(seed=1, extra=SORT, pause=("user_annotation", "new", 2000)),
+    )
     diff = compare(tmp_path, before, after)
-    assert (diff["step_ms"]["before"], diff["step_ms"]["after"]) == pytest.approx((before.step_ms(), after.step_ms()), rel=1e-3)
+    assert (diff["step_ms"]["before"], diff["step_ms"]["after"]) == pytest.approx(
+        (before.step_ms(), after.step_ms()), rel=1e-3
+    )
     assert diff["device_ms"]["delta"] == pytest.approx(0.5, rel=0.1)
 
     deltas = [change["delta_ms"] for change in diff["changes"]]
@@ -39,7 +44,10 @@ def test_changes_are_attributed_and_ordered(tmp_path):
     (sort,) = on_side(diff, "device")
     assert (sort["name"], sort["scope"], sort["category"]) == ("aten::sort", "layer_2", "sort")
     assert [scope["scope"] for scope in diff["scopes"]] == ["layer_2"]
-    assert [(change["name"], round(change["delta_ms"], 1)) for change in on_side(diff, "idle")] == [("new", 2), ("old", -0.4)]
+    assert [(change["name"], round(change["delta_ms"], 1)) for change in on_side(diff, "idle")] == [
+        ("new", 2),
+        ("old", -0.4),
+    ]
     assert on_side(diff, "host")[0]["name"] == "new"
 
     screen = anyprof("diff", tmp_path / "before", tmp_path / "after").stdout
@@ -53,7 +61,9 @@ def test_kernels_that_an_autotuner_renamed_are_no_change(tmp_path):
 def test_the_gate_watches_step_time_and_device_time_apart(tmp_path):
     stalled = Job(pause=("user_annotation", "nap", 2000))
     assert compare(tmp_path, Job(), stalled, "--fail-above", "5%", code=5)["gate"]["tripped_by"] == ["step_ms"]
-    assert compare(tmp_path, stalled, Job(extra=SORT), "--fail-above", "5", code=5)["gate"]["tripped_by"] == ["device_ms"]
+    assert compare(tmp_path, stalled, Job(extra=SORT), "--fail-above", "5", code=5)["gate"]["tripped_by"] == [
+        "device_ms"
+    ]
     assert compare(tmp_path, stalled, Job(extra=SORT), "--fail-above", "15%")["gate"]["passed"]
     assert "percentage" in anyprof("diff", "before", "after", "--fail-above", "much", code=4).stderr
 
@@ -85,7 +95,9 @@ def test_other_shapes_and_settings_are_warned_of(tmp_path):
 def test_vendors_are_compared_by_category(tmp_path):
     generate("synth_torch_npu.py", tmp_path / "ascend")
     diff = as_json("diff", Job(jitter=0).write(tmp_path / "nvidia"), tmp_path / "ascend")
-    products = sum(op["total_ms"] for op in as_json(tmp_path / "ascend", "--top", 99)["top_ops"] if "MatMul" in op["name"])
+    products = sum(
+        op["total_ms"] for op in as_json(tmp_path / "ascend", "--top", 99)["top_ops"] if "MatMul" in op["name"]
+    )
     matmul = next(change for change in diff["changes"] if change["name"] == "matmul")
     assert diff["matched_by"] == "category"
     assert (matmul["before_ms"], matmul["after_ms"]) == pytest.approx((4 * 0.7, products / 2), rel=1e-3)
@@ -114,6 +126,6 @@ def test_the_changes_planted_in_real_captures(corpus):
     assert [(change["name"], change["scope"]) for change in on_side(diff, "device")][0] == ("sort", "layer_2/mlp")
     assert diff["step_ms"]["delta"] < 0 and diff["gate"]["tripped_by"] == ["device_ms"]
 
-    for base, planted_ms in ((base, 20), (corpus / "pytorch" / "own-h200-train", 30)):
-        first = on_side(as_json("diff", base, f"{base}-stalled"), "host")[0]
+    for healthy, planted_ms in ((base, 20), (corpus / "pytorch" / "own-h200-train", 30)):
+        first = on_side(as_json("diff", healthy, f"{healthy}-stalled"), "host")[0]
         assert (first["name"], first["delta_ms"]) == ("load_batch", pytest.approx(planted_ms, rel=0.05))

@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+import re
 from collections import Counter
 
 import pytest
@@ -53,19 +54,19 @@ def test_slices_are_those_of_jaxs_own_trace(corpus):
 
 def test_a_kernel_leads_to_its_launch_instruction_and_operands(corpus):
     run = corpus / "xplane" / "own-h200-jax-train"
-    assert query(
-        run,
-        "SELECT count(*) FROM ops o LEFT JOIN slices s ON s.id = launch_id WHERE NOT s.start_ps <= o.start_ps OR s.id IS NULL",
-    ) == [(0,)]
+    sql = "SELECT DISTINCT s.start_ps <= o.start_ps FROM ops o LEFT JOIN slices s ON s.id = launch_id"
+    assert query(run, sql) == [(1,)]
 
-    sql = """SELECT DISTINCT i.expression, i.op_name, o.scope, (SELECT group_concat(name, ' ') FROM (SELECT made.name
-             FROM hlo_operands JOIN hlo_instructions made ON made.id = operand_id WHERE instruction_id = i.id ORDER BY position))
-             FROM ops o JOIN hlo_instructions i ON i.module = o.module AND i.name = o.instruction WHERE i.opcode = 'fusion'"""
+    operands = """SELECT made.name FROM hlo_operands JOIN hlo_instructions made ON made.id = operand_id
+                  WHERE instruction_id = i.id ORDER BY position"""
+    sql = f"""SELECT DISTINCT i.expression, i.op_name, o.scope, (SELECT group_concat(name, ' ') FROM ({operands}))
+              FROM ops o JOIN hlo_instructions i ON i.module = o.module AND i.name = o.instruction
+              WHERE i.opcode = 'fusion'"""
     rows = query(run, sql)
     assert len(rows) > 100
     for expression, op_name, scope, operands in rows:
-        places = [expression.find(f" %{name},") * expression.find(f" %{name})") for name in (operands or "").split()]
-        assert 1 not in places and (op_name or "").startswith(scope or "")
+        assert re.findall(r" %([^,)]+)[,)]", expression.partition(" fusion(")[2]) == (operands or "").split()
+        assert (op_name or "").startswith(scope or "")
 
 
 def test_a_built_gpu_job(tmp_path):

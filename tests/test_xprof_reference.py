@@ -14,7 +14,28 @@ from support.xprof_compare import Reply, difference, has_prose, meaning
 from support.xprof_replies import copy_run
 from xplane_cases import CASES, REFERENCES, write_run
 
-REAL = ["cpu-linux-keras-2021", "gpu-t4-keras-step", "gpu-t4-keras-step-rerun", "gpu-v100-tf-two-workers", "gpu-windows-keras-no-cupti", "own-cpu-jax-python-tracer", "own-cpu-jax-sharded", "own-cpu-jax-train-steps", "own-cpu-jax-two-hosts", "own-cpu-tf219-tfdata-steps", "own-h200-jax-train", "own-h200-jax-train-graphs", "own-h200-jax-train-slow-layer", "own-h200-jax-train-stalled", "rocm-mi300-jax-attention", "rocm-mi300-jax-conv-8gpu", "rocm-mi300-jax-conv-legacy", "rocm-mi300-jax-gemm", "tpu-v6e1-torchxla-cnn-train", "tpu-v6e4-jax-psum-offload"]
+REAL = [
+    "cpu-linux-keras-2021",
+    "gpu-t4-keras-step",
+    "gpu-t4-keras-step-rerun",
+    "gpu-v100-tf-two-workers",
+    "gpu-windows-keras-no-cupti",
+    "own-cpu-jax-python-tracer",
+    "own-cpu-jax-sharded",
+    "own-cpu-jax-train-steps",
+    "own-cpu-jax-two-hosts",
+    "own-cpu-tf219-tfdata-steps",
+    "own-h200-jax-train",
+    "own-h200-jax-train-graphs",
+    "own-h200-jax-train-slow-layer",
+    "own-h200-jax-train-stalled",
+    "rocm-mi300-jax-attention",
+    "rocm-mi300-jax-conv-8gpu",
+    "rocm-mi300-jax-conv-legacy",
+    "rocm-mi300-jax-gemm",
+    "tpu-v6e1-torchxla-cnn-train",
+    "tpu-v6e4-jax-psum-offload",
+]
 
 # XProf prints these from a hash table, or with a last digit that is not the shortest or not exact.
 BYTES_VARY = r"memory_|trace_viewer|get_peak_alloc|aggregate_xplane|tag=(hlo_stats|framework_op_stats|roofline_model)"

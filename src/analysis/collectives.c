@@ -73,8 +73,8 @@ CollectiveParts collective_parts(Arena *arena, const Profile *profile)
             if (op->end_ps - op->start_ps < meeting->shortest_ps)
                 *meeting = (Meeting){op->end_ps - op->start_ps, rank, meeting->ranks};
             meeting->ranks++;
-            *VEC_ADD(arena, &parts) = (CollectivePart){op->start_ps, op->end_ps, number, rank, op->bytes, .op = run->op,
-                                                       device, op->name, op->type, op->group};
+            *VEC_ADD(arena, &parts) = (CollectivePart){op->start_ps,  op->end_ps, number,   rank,     op->bytes,
+                                                       .op = run->op, device,     op->name, op->type, op->group};
         }
     }
 

@@ -7,7 +7,8 @@
 static bool parse_range(Str text, Interval *range)
 {
     bool has_two_ends = str_find(text, "-") || str_find(text, ":");
-    Str first = str_trim(str_split(&text, str_find(text, ":") ? ':' : '-')), last = has_two_ends ? str_trim(text) : first;
+    Str first = str_trim(str_split(&text, str_find(text, ":") ? ':' : '-')),
+        last = has_two_ends ? str_trim(text) : first;
     *range = (Interval){0, INT64_MAX};
     return (first.len || last.len) && (!first.len || str_to_i64(first, &range->start)) &&
            (!last.len || str_to_i64(last, &range->end)) && range->start <= range->end;
@@ -20,8 +21,8 @@ bool number_set_parse(const char *text, const char *flag, NumberSet *set, Error 
         if (set->count == MOST_NUMBER_RANGES)
             return error_set(err, STATUS_INVALID, "--%s takes at most %d ranges", flag, MOST_NUMBER_RANGES);
         if (!parse_range(str_split(&rest, ','), &set->ranges[set->count]))
-            return error_set(err, STATUS_INVALID, "--%s takes numbers and rising ranges, as in 3, 2-5,9 or 10-; not '%s'",
-                             flag, text);
+            return error_set(err, STATUS_INVALID,
+                             "--%s takes numbers and rising ranges, as in 3, 2-5,9 or 10-; not '%s'", flag, text);
     }
     return true;
 }

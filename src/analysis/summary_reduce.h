@@ -31,7 +31,8 @@ static inline bool reducer_chooses(const Reducer *reducer, size_t *window, int64
     const DeviceTime *time = reducer->time;
     while (*window < time->windows.count && time->windows.at[*window].end_ps <= time_ps)
         ++*window;
-    return *window < time->windows.count && time->windows.at[*window].start_ps <= time_ps && reducer->is_chosen[*window];
+    return *window < time->windows.count && time->windows.at[*window].start_ps <= time_ps &&
+           reducer->is_chosen[*window];
 }
 
 /* Adds the device's operators, its host's activity and its idle time. */

@@ -339,7 +339,7 @@ static void check_one(void *context, size_t index)
 {
     static void (*const rules[CAPTURE_KIND_COUNT])(Checker *) = {
         [CAPTURE_MSPROF] = check_msprof,   [CAPTURE_FRAMEWORK] = check_framework, [CAPTURE_RESULTS] = check_results,
-        [CAPTURE_SERVING] = check_serving, [CAPTURE_XPLANE] = check_xplane, [CAPTURE_CHROME] = check_chrome,
+        [CAPTURE_SERVING] = check_serving, [CAPTURE_XPLANE] = check_xplane,       [CAPTURE_CHROME] = check_chrome,
     };
     const Job *job = context;
     Checker checker = {.health = &job->healths[index], .found = &job->found->at[index]};

@@ -41,7 +41,7 @@ static void add_config(Buffer *out, const Health *health)
 static const char *type_of(const Health *health)
 {
     return health->is_xplane      ? "xplane"
-           : health->is_chrome ? "chrome"
+           : health->is_chrome    ? "chrome"
            : health->is_serving   ? "serving"
            : health->is_framework ? "framework"
                                   : "msprof";

@@ -91,8 +91,9 @@ static void describe_type(Writer *writer)
 
     if (traces)
         add_line(writer, LINE_TYPE,
-                 traces == 1 ? SAY("Chrome trace, one file", "Chrome trace，单个文件")
-                             : arena_printf(writer->arena, SAY("Chrome trace, %zu files", "Chrome trace，%zu 个文件"), traces));
+                 traces == 1
+                     ? SAY("Chrome trace, one file", "Chrome trace，单个文件")
+                     : arena_printf(writer->arena, SAY("Chrome trace, %zu files", "Chrome trace，%zu 个文件"), traces));
 
     size_t cards = writer->report->card_count;
     const char *count =

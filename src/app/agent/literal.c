@@ -80,7 +80,11 @@ static bool parse_quoted(Parser *parser, Literal *literal, bool is_raw)
 
     *end = '\0';
     *literal = (Literal){LITERAL_TEXT, .text = text};
-    return *parser->at && *parser->at++ == quote;
+    if (*parser->at != quote)
+        return false;
+
+    parser->at++;
+    return true;
 }
 
 /* A bare word stands for itself. */

@@ -202,7 +202,7 @@ static void view_groups(const OpProfile *profile)
     put_summary(profile);
     json_open(json_key(out, "grouped_operations"), '{');
     FOR_EACH (category, &profile->categories) {
-        size_t most = option_number(profile->call, "top_n").real > OPS_IN_A_GROUP
+        size_t most = option_number(profile->call, "top_n").real > (double)OPS_IN_A_GROUP
                           ? OPS_IN_A_GROUP
                           : option_limit(profile->call, "top_n", SIZE_MAX);
         json_any_key(out, category->name);

@@ -41,7 +41,7 @@ static const char *commonest(const char *const *first, size_t count, size_t stri
     struct {
         const char *text;
         size_t count;
-    } seen[SHARE_KINDS + STEP_PARTS] = {{0}}, *best = seen;
+    } seen[(int)SHARE_KINDS + (int)STEP_PARTS] = {{0}}, *best = seen;
 
     for (size_t i = 0; i < count; i++) {
         const char *text = *(const char *const *)(const void *)((const char *)first + i * stride);

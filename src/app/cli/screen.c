@@ -113,7 +113,9 @@ const char *screen_count(Screen *screen, uint64_t count, const char *noun)
 const char *screen_place(Screen *screen, const char *scope, const char *source)
 {
     Str file = str_after_last(str_of(source), '/'), tail = str_of(scope);
-    while (tail.len + file.len > LONGEST_NAME - 6 && str_find(tail, "/") && !str_is(str_skip(tail, (size_t)(str_find(tail, "/") - tail.at)), "/backward"))
+    while (tail.len + file.len > LONGEST_NAME - 6 && str_find(tail, "/") &&
+           !str_is(str_skip(tail, (size_t)(str_find(tail, "/") - tail.at)), "/backward"))
         str_split(&tail, '/');
-    return SCREEN_TEXT(screen, "%s%.*s%s%.*s", tail.at == scope ? "" : "../", STR_ARGS(tail), tail.len && file.len ? " " : "", STR_ARGS(file));
+    return SCREEN_TEXT(screen, "%s%.*s%s%.*s", tail.at == scope ? "" : "../", STR_ARGS(tail),
+                       tail.len && file.len ? " " : "", STR_ARGS(file));
 }

@@ -3,7 +3,8 @@
 #include "export/xprof/operators.h"
 #include "export/xprof/tools.h"
 
-enum { TOP_OPS = 10, ON_GPU = 1, ELSEWHERE = 2, LITTLE_16_BIT_PERCENT = 10 };
+enum { TOP_OPS = 10, ON_GPU = 1, ELSEWHERE = 2 };
+static const double LITTLE_16_BIT_PERCENT = 10;
 
 static const DataColumn top_columns[] = {
     {"selfTimePercent", "Time (%)", .type = DATA_NUMBER},

@@ -3,7 +3,8 @@
 
 #include "export/xprof/steps.h"
 
-enum { SOME_FEEDING = 5, MUCH_FEEDING = 20, SOME_OVERHEAD = 3, MUCH_OVERHEAD = 15 };
+/* Percent of a step. */
+static const double SOME_FEEDING = 5, MUCH_FEEDING = 20, SOME_OVERHEAD = 3, MUCH_OVERHEAD = 15;
 
 static Verdict judge_input(Arena *arena, double input, double other)
 {

@@ -34,8 +34,8 @@ uint64_t trace_unique_id(const TracePick *pick, size_t place)
     const Profile *profile = &pick->host->trace->profile;
     const Slice *own = &profile->slices.at[pick->rows.at[place].row];
     uint64_t twins = 0;
-    for (size_t i = place; i-- > 0 && place - i <= MOST_TWINS && pick->rows.at[i].start_ps == own->start_ps;) {
-        const Slice *other = &profile->slices.at[pick->rows.at[i].row];
+    for (size_t i = 1; i <= MIN(place, (size_t)MOST_TWINS) && pick->rows.at[place - i].start_ps == own->start_ps; i++) {
+        const Slice *other = &profile->slices.at[pick->rows.at[place - i].row];
         twins += other->end_ps == own->end_ps && other->name == own->name;
     }
     return pick->track + twins * profile->tracks.count;

@@ -67,7 +67,8 @@ static FlowPoints list_flow_points(Filler *filler)
     FlowPoints points = {0};
     FOR_EACH (event, &log->events) {
         const TraceSite *site = &log->sites.at[event->site];
-        if ((site->phase != 's' && site->phase != 't' && site->phase != 'f') || (repeated && site->category == repeated))
+        if ((site->phase != 's' && site->phase != 't' && site->phase != 'f') ||
+            (repeated && site->category == repeated))
             continue;
 
         uint32_t track = filler->lanes.at[filler->meanings[event->site].lane].track;
