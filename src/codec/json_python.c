@@ -91,7 +91,10 @@ void json_itemize(Buffer *out, Str compact)
     for (const Json *item = json_first(root); item; item = item->next) {
         if (root->kind == JSON_OBJECT)
             buffer_printf(out, "%.*s:%*s", STR_ARGS(item->key), (int)(width - item->key.len + 1), "");
-        add_on_one_line(out, item);
+        if (item->kind == JSON_STRING && !memchr(item->source.at, '\\', item->source.len))
+            buffer_add(out, item->source.at + 1, item->source.len - 2);
+        else
+            add_on_one_line(out, item);
         buffer_text(out, item->next ? "\n" : "");
     }
     arena_free(&scratch);

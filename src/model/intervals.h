@@ -16,6 +16,16 @@ static inline Interval interval_cover(Interval a, Interval b)
     return (Interval){MIN(a.start, b.start), MAX(a.end, b.end)};
 }
 
+/* Merges with the last where it can, which keeps a set small that is filled in the order of time. */
+static inline void intervals_add(Arena *arena, Intervals *set, Interval added)
+{
+    Interval *last = set->count ? VEC_LAST(set) : NULL;
+    if (last && last->start <= added.start && added.start <= last->end)
+        last->end = MAX(last->end, added.end);
+    else
+        *VEC_ADD(arena, set) = added;
+}
+
 /* Sorts the intervals and merges those that overlap or touch. The functions below need sets in this form. */
 void intervals_unite(Intervals *set);
 

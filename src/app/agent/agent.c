@@ -94,6 +94,20 @@ static void mark_partial(Call *call)
     json_finish(out);
 }
 
+static void add_capture(Call *call)
+{
+    Str reply = buffer_view(&call->reply);
+    if (!call->capture.len || !str_cut_prefix(&reply, "{"))
+        return;
+
+    Buffer out = {0};
+    json_open(&out, '{');
+    buffer_str(&out, call->capture);
+    buffer_str(&out, reply);
+    buffer_free(&call->reply);
+    call->reply = out;
+}
+
 static void lay_out(Call *call)
 {
     if (call->form >= REPLY_TEXT)
@@ -101,6 +115,7 @@ static void lay_out(Call *call)
 
     Buffer text = {0};
     mark_partial(call);
+    add_capture(call);
     if (call->form == REPLY_JSON)
         json_indent(&text, buffer_view(&call->reply));
     else
@@ -202,10 +217,19 @@ static bool answer(Call *call, Error *err)
     return true;
 }
 
+static Str reply_key(Call *call)
+{
+    Str words = invocation_key(call->invocation, &call->arena);
+    char *key = arena_take(&call->arena, words.len + call->capture.len, 1);
+    memcpy(key, words.at, words.len);
+    memcpy(key + words.len, call->capture.at, call->capture.len);
+    return (Str){key, words.len + call->capture.len};
+}
+
 static bool answer_with_index(Call *call, Error *err)
 {
     Notices *notices = call->run.notices;
-    Str name = invocation_key(call->invocation, &call->arena);
+    Str name = reply_key(call);
     const Index *index = call->inputs.path ? &call->inputs.index : &call->run.index;
     SavedReply reply;
     Section section;
@@ -246,8 +270,7 @@ static bool open_run(Call *call, RunNaming naming, Error *err)
     if (option(call, "logdir").kind == LITERAL_BOOL)
         return error_set(err, STATUS_USAGE, "--logdir needs DIR");
 
-    const char *typed = value_of(call->invocation, first).text;
-    call->session = typed && path_exists(typed) ? typed : typed ? option_name(call, first) : NULL;
+    call->session = option_run(call, first);
     if (naming == RUN_NOT_NEEDED)
         return true;
 
@@ -267,7 +290,7 @@ static bool open_run(Call *call, RunNaming naming, Error *err)
 bool agent_run(Invocation *invocation, Error *err)
 {
     const AgentCommand *command = (const AgentCommand *)invocation->command;
-    Call call = {invocation, .run.notices = &invocation->notices};
+    Call call = {invocation, .capture = str_of(""), .run.notices = &invocation->notices};
     bool ok = open_run(&call, command->naming, err) &&
               (command->is_uncached ? answer(&call, err) && print_reply(&call, buffer_view(&call.reply), err)
                                     : answer_with_index(&call, err));

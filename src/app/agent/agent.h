@@ -18,6 +18,7 @@ typedef enum {
 typedef struct {
     const Invocation *invocation;
     const char *session; /* The run as the user named it. */
+    Str capture;         /* For RUN_AS_CHOSEN: the member that says which files were read. */
     XprofRun run;
     Source source; /* If it lies in a store. */
     Inputs inputs; /* Of a run in another format than XPlane. */
@@ -30,6 +31,8 @@ typedef struct {
 typedef enum {
     RUN_AS_FOLDER, /* A file stands for all hosts beside it, and a log directory for its latest run. */
     RUN_AS_NAMED,  /* A file is itself, and a folder all that lies under it. */
+    RUN_AS_LATEST, /* A file is itself, and a log directory its latest run. */
+    RUN_AS_CHOSEN, /* The same, but HOST_PARAMETER picks one host, and the reply says which were read. */
     RUN_NOT_NEEDED,
 } RunNaming;
 
@@ -62,11 +65,17 @@ typedef struct {
         .effect = what_it_does,                                                                        \
     }
 
+#define HOST_PARAMETER(is_positional) {"host", PARAMETER_TEXT, "NAME", "Only this host", .by_position = (is_positional)}
+
 extern const Parameter run_argument[], agent_parameters[];
 bool agent_run(Invocation *invocation, Error *err);
 
 /* Each ends in a row without a name. */
 extern const AgentCommand summary_commands[], operator_commands[], event_commands[], file_commands[], hlo_commands[];
+extern const AgentCommand counter_commands[], newer_commands[];
+
+/* What to use in place of a command of XProf's that is not here; NULL for any other word. */
+const char *agent_alternative(const char *name);
 
 /* Reads the arguments that follow the command's name, which stands in `args[0]`. */
 bool agent_parse(Invocation *invocation, int count, char **args, Error *err);
@@ -88,6 +97,9 @@ const char *option_text(Call *call, const char *name);
 
 /* The same, but a number counts as the text that was typed. */
 const char *option_name(Call *call, const char *name);
+
+/* The same, but a path that exists is taken as it was typed. */
+const char *option_run(Call *call, const char *name);
 
 /* For text that XProf calls a method of: another type is an internal error there. The first never gives NULL, and the
  * second gives it for anything that Python counts as false. */

@@ -1,6 +1,7 @@
 /* answers.h: the functions of the commands that have a file of their own. */
 #pragma once
 #include "app/agent/agent.h"
+#include "export/xprof/operators.h"
 
 bool answer_step_trace(Call *call, Error *err);
 bool answer_host_boundness(Call *call, Error *err);
@@ -10,6 +11,40 @@ bool answer_average_step_time(Call *call, Error *err);
 
 void answer_step_trace_from_model(Call *call, const Profile *profile);
 void answer_kernel_stats_from_model(Call *call, const Profile *profile);
+bool answer_summary_as_json(Call *call, Error *err);
+bool answer_inspection(Call *call, Error *err);
+bool answer_device_time(Call *call, Error *err);
+bool answer_async_overlap(Call *call, Error *err);
+bool answer_session_diff(Call *call, Error *err);
+bool answer_readings(Call *call, Error *err);
+
+/* ---- counter_commands.c ---- */
+
+typedef struct {
+    const char *name;
+    double sum; /* Of the samples in which it had a peak. */
+    size_t count;
+    bool was_used;
+} UnitPercent;
+
+typedef VEC(UnitPercent) UnitPercents;
+
+/* Of the units at `place`: a host, a device and a node. */
+bool read_unit_percents(Call *call, const int64_t place[3], UnitPercents *units, Error *err);
+
+/* The mean over the samples, or NaN. */
+double unit_percent(const UnitPercents *units, const char *name);
+double matrix_idle_percent(const UnitPercents *units);
+
+/* ---- What several commands put in their replies ---- */
+
+bool is_custom_call(Str category);
+
+/* Leaves the object open. */
+void put_hlo_row(Call *call, const OpStats *stats, const HloRow *row);
+
+/* Leaves the object open. With `nulls_unknown`, a figure that was not measured is null, and not 0. */
+bool put_kpi_metrics(Call *call, bool nulls_unknown, Error *err);
 
 /* What the two commands that rank operators say of kernels whose work the compiler cannot see. */
 #define CUSTOM_CALL_GUIDANCE                                                                                           \

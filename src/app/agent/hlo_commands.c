@@ -4,31 +4,6 @@
 #define SPELLED(number) #number
 #define AS_TYPED(number) SPELLED(number)
 
-static void look_for_counters(void *context, XSpace *space)
-{
-    bool *has_counters = context;
-    FOR_EACH (plane, &space->planes) {
-        if (plane->role >= PLANE_TENSOR_CORE) {
-            xplane_open(space, plane);
-            *has_counters |= plane->has_stat[STAT_COUNTER_VALUE];
-        }
-    }
-}
-
-static bool answer_utilization(Call *call, Error *err)
-{
-    bool has_counters = false;
-    if (!run_each_space(&call->run, look_for_counters, &has_counters, err))
-        return false;
-
-    if (has_counters)
-        reply_status(call, "UNAVAILABLE", "The run has hardware counters, but anyprof does not read them yet");
-    else
-        reply_status(call, "NO_DATA", "The run has no events of hardware counters");
-    json_close(&call->reply, '}');
-    return true;
-}
-
 static bool answer_low_level_ops(Call *call, Error *err)
 {
     (void)err;
@@ -110,13 +85,6 @@ static const Parameter peak_parameters[] = {
     {0},
 };
 
-static const Parameter utilization_parameters[] = {
-    IGNORED_PARAMETER("host", false),
-    IGNORED_PARAMETER("device", false),
-    IGNORED_PARAMETER("node", false),
-    {0},
-};
-
 static const Parameter analysis_parameters[] = {
     IGNORED_PARAMETER("host", true), IGNORED_PARAMETER("kernel", true), {0}};
 static const Parameter debug_string_parameters[] = {IGNORED_PARAMETER("host", true), {0}};
@@ -159,9 +127,6 @@ const AgentCommand hlo_commands[] = {
     {AGENT_COMMAND("get_peak_allocations", peak_parameters, "The buffers that are live at each module's peak",
                    "The figures are the compiler's plan for main device memory.", " --limit 1"),
      answer_peak_allocations, RUN_AS_FOLDER, .wrong_type = STATUS_USAGE},
-    {AGENT_COMMAND("get_utilization_viewer", utilization_parameters, "Whether the run has a TPU's hardware counters",
-                   "The status is NO_DATA without them, and UNAVAILABLE with them.", ""),
-     answer_utilization, RUN_AS_FOLDER, .wrong_type = STATUS_INVALID},
     {AGENT_COMMAND_THAT(COMMAND_NO_TOOL, "get_llo_analysis", analysis_parameters, "Not available",
                         "The format of a TPU's low-level operations is not public.", ""),
      answer_low_level_ops, RUN_AS_FOLDER, .wrong_type = STATUS_USAGE},

@@ -1,4 +1,6 @@
 /* check_host_boundness. XProf's verdict needs the matrix units' idleness, which only hardware counters give. */
+#include <math.h>
+
 #include "app/agent/answers.h"
 #include "base/text.h"
 #include "export/xprof/op_tree.h"
@@ -7,6 +9,12 @@
 #define HIGH_IDLE_PERCENT 10.0
 #define HIGH_DUTY_PERCENT 50.0
 #define HIGH_MATRIX_IDLE_PERCENT 70.0
+#define HIGH_LINK_PERCENT 30.0
+
+/* In percent. */
+typedef struct {
+    double duty, idle, matrix_idle, link_read, link_write;
+} Signs;
 
 typedef enum { WORK_COMPUTE, WORK_HBM, WORK_INTERCONNECT, WORK_KINDS } WorkKind;
 
@@ -40,23 +48,67 @@ static double figure(const DataTable *table, const char *key)
     return value;
 }
 
-static void put_reasons(Buffer *out, double duty, double idle)
+static bool has_busy_links(const Signs *signs)
+{
+    return MAX(signs->link_read, signs->link_write) >= HIGH_LINK_PERCENT;
+}
+
+static bool is_host_bound(const Signs *signs)
+{
+    return signs->idle > HIGH_IDLE_PERCENT && signs->matrix_idle > HIGH_MATRIX_IDLE_PERCENT && !has_busy_links(signs);
+}
+
+static void put_objections(Buffer *out, const Signs *signs)
+{
+    put_text(out, NULL, "A job counts as host-bound only when every sign says so, and these do not:");
+    if (signs->idle <= HIGH_IDLE_PERCENT)
+        put_text(out, NULL, "- Idle time is %.1f%% of active time, which is within %.1f%%.", signs->idle,
+                 HIGH_IDLE_PERCENT);
+    if (signs->matrix_idle <= HIGH_MATRIX_IDLE_PERCENT)
+        put_text(out, NULL,
+                 "- The matrix units count as %.1f%% idle (0 without hardware counters), which is within %.1f%%.",
+                 signs->matrix_idle, HIGH_MATRIX_IDLE_PERCENT);
+    if (has_busy_links(signs))
+        put_text(out, NULL, "- The links between chips are busy: %.1f%% reading and %.1f%% writing, against %.1f%%.",
+                 signs->link_read, signs->link_write, HIGH_LINK_PERCENT);
+}
+
+static void put_reasons(Buffer *out, const Signs *signs, double idle_chips)
 {
     json_open(json_key(out, "reasons"), '[');
-    if (duty > HIGH_DUTY_PERCENT && idle <= HIGH_IDLE_PERCENT) {
-        put_text(out, NULL, "The devices are on duty %.1f%% of the time, and seldom idle within a step.", duty);
-    } else {
-        put_text(out, NULL, "A job counts as host-bound only when every sign says so, and these do not:");
-        if (idle <= HIGH_IDLE_PERCENT)
-            put_text(out, NULL, "- Idle time is %.1f%% of active time, which is within %.1f%%.", idle,
-                     HIGH_IDLE_PERCENT);
-        put_text(out, NULL, "- Without hardware counters the matrix units count as 0.0%% idle, which is within %.1f%%.",
-                 HIGH_MATRIX_IDLE_PERCENT);
+    if (is_host_bound(signs))
+        put_text(out, NULL,
+                 "Idle time is over %.1f%% of active time, and the matrix units and links have little to do.",
+                 HIGH_IDLE_PERCENT);
+    else if (signs->duty > HIGH_DUTY_PERCENT && signs->idle <= HIGH_IDLE_PERCENT)
+        put_text(out, NULL, "The devices are on duty %.1f%% of the time, and seldom idle within a step.", signs->duty);
+    else
+        put_objections(out, signs);
+    json_close(out, ']');
+
+    json_open(json_key(out, "recommendations"), '[');
+    if (is_host_bound(signs)) {
+        put_text(out, NULL, "The wait costs as much as %.1f chips doing nothing.", idle_chips);
+        put_text(out, NULL, "Look at the input pipeline first, and then at the work of the host between launches.");
+        put_text(out, NULL, "Run get_step_trace to see whether every step waits, or only some.");
     }
     json_close(out, ']');
 }
 
-static void put_verdict(Call *call, const OpStats *stats, double duty, size_t steps, double total_ms)
+/* Of the first core of the first host. */
+static bool read_counters(Call *call, Signs *signs, Error *err)
+{
+    UnitPercents units;
+    if (!read_unit_percents(call, (int64_t[]){0, 0, 0}, &units, err))
+        return false;
+
+    signs->matrix_idle = matrix_idle_percent(&units);
+    signs->link_read = fmax(unit_percent(&units, "ICI (Read)"), 0);
+    signs->link_write = fmax(unit_percent(&units, "ICI (Write)"), 0);
+    return true;
+}
+
+static void put_verdict(Call *call, const OpStats *stats, Signs signs, size_t steps, double total_ms)
 {
     const RunFacts *facts = &stats->facts;
     const OpNode *root = op_tree(stats, GROUP_BY_CATEGORY, true, &call->arena);
@@ -69,18 +121,18 @@ static void put_verdict(Call *call, const OpStats *stats, double duty, size_t st
     double barrier_ms =
         safe_divide((double)facts->barrier_ps / 1e6, (double)facts->barrier_count) / 1000 * (double)steps;
     double idle_ms = MAX(total_ms - (ms[WORK_COMPUTE] + ms[WORK_HBM] + ms[WORK_INTERCONNECT]) - barrier_ms, 0);
-    double idle_percent = total_ms > idle_ms ? idle_ms / (total_ms - idle_ms) * 100 : 0;
+    signs.idle = total_ms > idle_ms ? idle_ms / (total_ms - idle_ms) * 100 : 0;
     const struct {
         const char *key;
         double value;
     } metrics[] = {
-        {"tpu_duty_cycle_percent", duty},
-        {"idle_time_ratio_percent", idle_percent},
+        {"tpu_duty_cycle_percent", signs.duty},
+        {"idle_time_ratio_percent", signs.idle},
         {"equivalent_idle_chips", cores * (idle_ms / total_ms)},
-        {"mxu_idleness_percent", 0},
+        {"mxu_idleness_percent", signs.matrix_idle},
         {"hbm_bandwidth_utilization_percent", 0},
-        {"ici_read_utilization_percent", 0},
-        {"ici_write_utilization_percent", 0},
+        {"ici_read_utilization_percent", signs.link_read},
+        {"ici_write_utilization_percent", signs.link_write},
         {"scaled_compute_time_ms", ms[WORK_COMPUTE]},
         {"scaled_hbm_time_ms", ms[WORK_HBM]},
         {"scaled_ici_time_ms", ms[WORK_INTERCONNECT]},
@@ -90,21 +142,15 @@ static void put_verdict(Call *call, const OpStats *stats, double duty, size_t st
     };
 
     Buffer *out = &call->reply;
-    bool depends_on_counters = facts->has_counters && idle_percent > HIGH_IDLE_PERCENT;
-    buffer_printf(out, "{\"status\":\"%s\",\"metrics\":{", depends_on_counters ? "UNKNOWN" : "NOT_HOST_BOUND");
+    buffer_printf(out, "{\"status\":\"%s\",\"metrics\":{", is_host_bound(&signs) ? "HOST_BOUND" : "NOT_HOST_BOUND");
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
         put_rounded(out, metrics[i].key, metrics[i].value, 100);
     json_uint(json_key(out, "number_of_steps"), steps);
     json_uint(json_key(out, "core_count"), (uint64_t)cores);
     json_close(out, '}');
 
-    if (depends_on_counters)
-        buffer_text(
-            out,
-            "\"reasons\":[\"Idle time is high, but the verdict depends on hardware counters, which are not read.\"],");
-    else
-        put_reasons(out, duty, idle_percent);
-    buffer_text(out, "\"recommendations\":[]}");
+    put_reasons(out, &signs, cores * (idle_ms / total_ms));
+    json_close(out, '}');
 }
 
 bool answer_host_boundness(Call *call, Error *err)
@@ -116,8 +162,12 @@ bool answer_host_boundness(Call *call, Error *err)
     const DataTable *tables = overview_tables(stats, &call->arena).at, *steps = &tables[OVERVIEW_STEPS];
     size_t count = steps->cells.count / steps->column_count;
     double total_ms = figure(steps, "steptime_ms_average") * (double)count;
+    Signs signs = {.duty = figure(&tables[OVERVIEW_ANALYSIS], "device_duty_cycle_percent")};
+    if (total_ms > 0 && stats->facts.has_counters && !read_counters(call, &signs, err))
+        return false;
+
     if (total_ms > 0)
-        put_verdict(call, stats, figure(&tables[OVERVIEW_ANALYSIS], "device_duty_cycle_percent"), count, total_ms);
+        put_verdict(call, stats, signs, count, total_ms);
     else
         buffer_text(&call->reply,
                     "{\"status\":\"INSUFFICIENT_DATA\",\"reasons\":[\"The profile has no step time to compare with.\"],"

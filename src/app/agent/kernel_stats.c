@@ -1,12 +1,11 @@
 /* get_kernel_stats and get_avg_step_time, from the devices' stored events. */
 #include <math.h>
 
-#include "app/agent/scan.h"
+#include "app/agent/kernel_stats.h"
 #include "base/number.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "codec/pattern.h"
-#include "model/intervals.h"
 
 typedef struct {
     uint8_t verdict; /* 0 until it is tried, then 1 plus whether it is wanted. */
@@ -29,16 +28,16 @@ typedef struct {
     VEC(Kernel) kernels; /* For each name. */
     VEC(StrId) order;
     Intervals busy_ns;
-    VEC(double) programs_us;
+    Durations programs_us;
 } Kernels;
 
-static bool is_device(Scan *scan, Str name)
+bool is_device_plane(Scan *scan, Str name)
 {
     (void)scan;
     return str_starts_with(name, "/device:");
 }
 
-static bool names_any(Str name, const char *words)
+bool names_any(Str name, const char *words)
 {
     char word[16];
     for (Str rest = str_of(words); rest.len;) {
@@ -54,7 +53,7 @@ static bool names_any(Str name, const char *words)
 static bool holds_kernels(const XPlane *plane, const XLine *line)
 {
     return names_any(plane->name, "tpu") ? names_any(line->name, "xla ops|pallas|llo ops")
-                                         : !names_any(line->name, "counter|modules|overlay|sync flag|sensor");
+                                         : !names_any(line->name, LINES_WITHOUT_KERNELS);
 }
 
 static bool holds_programs(Scan *scan, const XPlane *plane, const XLine *line)
@@ -78,16 +77,6 @@ static bool is_wanted(Kernels *all, Str name)
     return matches && (!all->only || !*all->only || str_is(name, all->only));
 }
 
-static void add_busy_time(Kernels *all, const ScannedEvent *event)
-{
-    int64_t start = truncate_to_int(event->start_ns), end = start + truncate_to_int(event->duration_ns);
-    Interval *last = all->busy_ns.count ? VEC_LAST(&all->busy_ns) : NULL;
-    if (last && last->start <= start && start <= last->end)
-        last->end = MAX(last->end, end);
-    else
-        *VEC_ADD(&all->scan.arena, &all->busy_ns) = (Interval){start, end};
-}
-
 static void add_kernel(Kernels *all, const ScannedEvent *event)
 {
     Kernel *kernel = &all->kernels.at[event->name];
@@ -99,7 +88,7 @@ static void add_kernel(Kernels *all, const ScannedEvent *event)
     kernel->count++;
     kernel->total_us += event->duration_ns / 1000;
     if (all->with_summary)
-        add_busy_time(all, event);
+        intervals_add(&all->scan.arena, &all->busy_ns, scanned_span_ns(event));
 }
 
 static void add_kernels(Scan *scan, const XPlane *plane, const XLine *line, const ScannedEvent *events, size_t count)
@@ -149,55 +138,73 @@ static double mean_of(const Kernel *kernel)
     return round_to(kernel->total_us / (double)kernel->count, 1e4);
 }
 
+void put_kernel_record(Buffer *out, Str name, Str instruction, uint64_t count, double total_us)
+{
+    Str rest = str_trim(name), word = str_trim(str_split(&rest, ':'));
+    word.len = MIN(word.len, strcspn(word.at, " \t\n\r"));
+
+    json_open(out, '{');
+    json_string(json_key(out, "kernel_name"), name);
+    json_string(json_key(out, "canonical_name"), word);
+    json_string(json_key(out, "short_name"), word);
+    json_string(json_key(out, "hlo_op_name"), instruction.len ? instruction : word);
+    json_string(json_key(out, "raw_name"), name);
+    put_rounded(out, "total_duration_us", total_us, 1e4);
+    json_uint(json_key(out, "execution_count"), count);
+    put_rounded(out, "avg_duration_us", total_us / (double)count, 1e4);
+}
+
 static void put_records(Buffer *out, const Kernels *all, const Ranking *ranking)
 {
     json_open(out, '[');
     FOR_EACH (kernel, ranking) {
-        Str name = interned(&all->scan.names, kernel->name), rest = str_trim(name),
-            word = str_trim(str_split(&rest, ':'));
-        word.len = MIN(word.len, strcspn(word.at, " \t\n\r"));
-
-        json_open(out, '{');
-        json_string(json_key(out, "kernel_name"), name);
-        json_string(json_key(out, "canonical_name"), word);
-        json_string(json_key(out, "short_name"), word);
-        json_string(json_key(out, "hlo_op_name"), word);
-        json_string(json_key(out, "raw_name"), name);
-        put_rounded(out, "total_duration_us", kernel->total_us, 1e4);
-        json_uint(json_key(out, "execution_count"), kernel->count);
-        json_double(json_key(out, "avg_duration_us"), mean_of(kernel));
+        put_kernel_record(out, interned(&all->scan.names, kernel->name), str_of(""), kernel->count, kernel->total_us);
         json_close(out, '}');
     }
     json_close(out, ']');
 }
 
-static void put_summary(Buffer *out, Kernels *all, const Ranking *ranking)
+uint64_t united_length(Intervals *set)
 {
-    intervals_unite(&all->busy_ns);
-    uint64_t busy_ns = 0;
-    FOR_EACH (interval, &all->busy_ns)
-        busy_ns += time_between(interval->start, interval->end);
+    uint64_t length = 0;
+    intervals_unite(set);
+    FOR_EACH (interval, set)
+        length += interval->end > interval->start ? time_between(interval->start, interval->end) : 0;
+    return length;
+}
 
-    json_open(out, '{');
+void put_busy_time(Buffer *out, uint64_t busy_ns)
+{
     json_uint(json_key(out, "total_device_duration_ns"), busy_ns);
     json_double(json_key(out, "total_device_duration_us"), (double)busy_ns / 1e3);
     json_double(json_key(out, "total_device_duration_ms"), (double)busy_ns / 1e6);
-    put_records(json_key(out, "kernel_records"), all, ranking);
+}
 
-    double count = (double)all->programs_us.count, sum_us = 0, squares = 0;
+void put_program_times(Buffer *out, const Durations *programs_us, uint64_t busy_ns)
+{
+    double count = (double)programs_us->count, sum_us = 0, squares = 0;
     json_open(json_key(out, "step_durations_us"), '[');
-    FOR_EACH (us, &all->programs_us) {
+    FOR_EACH (us, programs_us) {
         json_double(out, *us);
         sum_us += *us;
     }
     json_close(out, ']');
-    FOR_EACH (us, &all->programs_us)
-        squares += (*us - sum_us / count) * (*us - sum_us / count);
 
+    FOR_EACH (us, programs_us)
+        squares += (*us - sum_us / count) * (*us - sum_us / count);
     json_open(json_key(out, "stats"), '{');
     put_rounded(out, "mean_us", count > 0 ? sum_us / count : (double)busy_ns / 1e3, 1e4);
     put_rounded(out, "std_us", count > 1 ? sqrt(squares / (count - 1)) : 0, 1e4);
     json_close(out, '}');
+}
+
+static void put_summary(Buffer *out, Kernels *all, const Ranking *ranking)
+{
+    uint64_t busy_ns = united_length(&all->busy_ns);
+    json_open(out, '{');
+    put_busy_time(out, busy_ns);
+    put_records(json_key(out, "kernel_records"), all, ranking);
+    put_program_times(out, &all->programs_us, busy_ns);
     json_close(out, '}');
 }
 
@@ -247,7 +254,7 @@ static void put_reply(Call *call, Kernels *all)
 
 static Kernels kernels_for(Call *call)
 {
-    Kernels all = {{is_device, is_of_use, add_kernels, .prefers_framework_names = true},
+    Kernels all = {{is_device_plane, is_of_use, add_kernels, .prefers_framework_names = true},
                    option_name(call, "kernel_name"),
                    .with_summary = option_flag(call, "include_summary")};
     read_matchers(call, &all);
@@ -281,7 +288,7 @@ void answer_kernel_stats_from_model(Call *call, const Profile *profile)
     FOR_EACH (op, &profile->ops)
         if (op->kind != KIND_CONTROL)
             add_kernel(&all, &(ScannedEvent){(double)op->start_ps / 1000, (double)(op->end_ps - op->start_ps) / 1000,
-                                             op->name});
+                                             .name = op->name});
     FOR_EACH (step, &profile->steps)
         *VEC_ADD(&all.scan.arena, &all.programs_us) = (double)(step->end_ps - step->start_ps) / 1e6;
 
@@ -312,7 +319,7 @@ static void add_programs(Scan *scan, const XPlane *plane, const XLine *line, con
 
 bool answer_average_step_time(Call *call, Error *err)
 {
-    Programs programs = {{is_device, holds_programs, .visit = add_programs},
+    Programs programs = {{is_device_plane, holds_programs, .visit = add_programs},
                          .function = option_name(call, "func_name")};
     bool ok = scan_run(&programs.scan, &call->run, err);
     scan_free(&programs.scan);

@@ -7,7 +7,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 
-static bool is_custom_call(Str category)
+bool is_custom_call(Str category)
 {
     return category.len == strlen("custom-call") &&
            (str_contains_any_case(category, "custom-call") || str_contains_any_case(category, "custom_call"));
@@ -25,15 +25,15 @@ static void add_first_nodes(Call *call, const OpNode *node, OpLines *lines)
         add_first_nodes(call, node->children.at[i], lines);
 }
 
-static bool answer_profile_summary(Call *call, Error *err)
+static Str shown_name(const OpLine *line)
 {
-    const OpNode *root;
-    if (!program_tree(call, &root, err))
-        return false;
+    return line->node->name.len ? line->node->name : str_of("Unknown");
+}
 
-    Buffer *out = &call->reply;
+/* Returns the lines that it lists. */
+static OpLines put_summary_table(Call *call, const OpNode *root, Buffer *out)
+{
     OpLines lines = {0};
-    call->form = REPLY_TEXT;
     buffer_printf(out, "Profile Summary for %s\n", call->session);
     if (root && root->sums.time_ps) {
         buffer_printf(out, "Total Time: %.4f s\n", (double)root->sums.time_ps / 1e12);
@@ -44,12 +44,53 @@ static bool answer_profile_summary(Call *call, Error *err)
     lines = op_lines_sorted(call, &lines, BY_TIME);
     FOR_EACH (line, &lines) {
         double time_ps = (double)line->node->sums.time_ps;
-        Str name = line->node->name.len ? line->node->name : str_of("Unknown");
+        Str name = shown_name(line);
         buffer_text(out, "\n| ");
         for (size_t i = 0; i < name.len; i++)
             buffer_printf(out, "%s%c", name.at[i] == '|' ? "\\" : "", name.at[i]);
         buffer_printf(out, " | %.4f | %.1f%% |", time_ps / 1e12, time_ps / (double)root->sums.time_ps * 100);
     }
+    return lines;
+}
+
+static bool answer_profile_summary(Call *call, Error *err)
+{
+    const OpNode *root;
+    if (!program_tree(call, &root, err))
+        return false;
+
+    call->form = REPLY_TEXT;
+    put_summary_table(call, root, &call->reply);
+    return true;
+}
+
+bool answer_summary_as_json(Call *call, Error *err)
+{
+    const OpNode *root;
+    if (!program_tree(call, &root, err))
+        return false;
+
+    Buffer *out = &call->reply, table = {0};
+    OpLines lines = put_summary_table(call, root, &table);
+    double total_ps = root ? (double)root->sums.time_ps : 0;
+    buffer_text(out, "{\"status\":\"SUCCESS\",");
+    put_text(out, "session_id", "%s", call->session);
+    put_rounded(out, "total_time_s", total_ps / 1e12, 1e6);
+
+    json_open(json_key(out, "top_operations"), '[');
+    FOR_EACH (line, &lines) {
+        json_open(out, '{');
+        json_string(json_key(out, "name"), shown_name(line));
+        put_rounded(out, "self_time_s", (double)line->node->sums.time_ps / 1e12, 1e6);
+        put_rounded(out, "fraction", (double)line->node->sums.time_ps / total_ps, 1e6);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+
+    json_untrusted(json_key(out, "summary_markdown"), buffer_view(&table));
+    json_untrusted(json_key(out, "markdown_summary"), buffer_view(&table));
+    buffer_text(out, "\"truncated\":false,\"notes\":[]}");
+    buffer_free(&table);
     return true;
 }
 
@@ -147,7 +188,7 @@ static Str short_name(Str text)
     return str_trim((Str){text.at, text.len - rest.len});
 }
 
-static void put_hlo_row(Call *call, const OpStats *stats, const HloRow *row)
+void put_hlo_row(Call *call, const OpStats *stats, const HloRow *row)
 {
     Buffer *out = &call->reply;
     const OpRow *op = row->op;
@@ -168,7 +209,6 @@ static void put_hlo_row(Call *call, const OpStats *stats, const HloRow *row)
     put_text(out, "bound_by", "%s", rates.bound_by);
     json_string(json_key(out, "source_file"), str_before_last(op_source_html(stats, op, &call->arena), ':'));
     json_int(json_key(out, "source_line"), 0);
-    json_close(out, '}');
 }
 
 static double sort_value(const OpStats *stats, const OpSums *sums, Str key)
@@ -203,8 +243,10 @@ static bool answer_hlo_stats(Call *call, Error *err)
     sort_entries(order, rows.count);
 
     json_open(&call->reply, '[');
-    for (size_t i = 0, count = option_limit(call, "limit", rows.count); i < count; i++)
+    for (size_t i = 0, count = option_limit(call, "limit", rows.count); i < count; i++) {
         put_hlo_row(call, stats, &rows.at[order[i].item]);
+        json_close(&call->reply, '}');
+    }
     json_close(&call->reply, ']');
     return true;
 }

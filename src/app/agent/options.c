@@ -59,6 +59,12 @@ const char *option_name(Call *call, const char *name)
     return literal.kind == LITERAL_NONE || literal.kind == LITERAL_LIST ? option_text(call, name) : literal.text;
 }
 
+const char *option_run(Call *call, const char *name)
+{
+    const char *typed = value_of(call->invocation, name).text;
+    return !typed || path_exists(typed) ? typed : option_name(call, name);
+}
+
 size_t option_limit(Call *call, const char *name, size_t count)
 {
     int64_t limit = option_number(call, name).real > 0 ? option_int(call, name) : 0;

@@ -61,7 +61,7 @@ static void collect_run(Call *call, const char *path, RunNaming naming, PathList
 {
     Arena *arena = &call->arena;
     if (path_is_folder(path))
-        collect(arena, naming == RUN_AS_FOLDER ? latest_run(arena, path) : path, CAPTURE_MOST_DEPTH, files);
+        collect(arena, naming != RUN_AS_NAMED ? latest_run(arena, path) : path, CAPTURE_MOST_DEPTH, files);
     else if (naming == RUN_AS_FOLDER && xplane_has_own_name(path))
         collect(arena, path_parent(arena, path), 0, files);
 
@@ -74,6 +74,84 @@ static void collect_run(Call *call, const char *path, RunNaming naming, PathList
     if (files->count)
         qsort(files->at, files->count, sizeof *files->at, compare_paths);
 }
+
+/* ---- Choosing hosts, and saying which were read ---- */
+
+static bool keep_host(Call *call, const char *host, PathList *files, Error *err)
+{
+    bool has_whole_name = false;
+    FOR_EACH (path, files)
+        has_whole_name |= str_is(xplane_host_name(*path), host);
+
+    VEC_KEEP_IF(files, path,
+                str_is(has_whole_name ? xplane_host_name(*path) : str_after_last(xplane_host_name(*path), '.'), host));
+    return files->count == 1 ||
+           error_set(err, STATUS_INVALID, "%s: has %zu hosts called '%s'; give a file's name without its suffix",
+                     call->session, files->count, host);
+}
+
+static void put_hosts(Buffer *out, const char *key, const PathList *files)
+{
+    json_open(json_key(out, key), '[');
+    FOR_EACH (path, files)
+        json_untrusted(out, xplane_host_name(*path));
+    json_close(out, ']');
+}
+
+static size_t count_runs(Arena *arena, const char *logdir)
+{
+    PathList names;
+    Error ignored;
+    const char *runs = path_join(arena, logdir, XPLANE_RUNS_FOLDER);
+    path_list(arena, runs, &names, &ignored);
+    VEC_KEEP_IF(&names, name, path_is_folder(path_join(arena, runs, *name)));
+    return names.count;
+}
+
+static void describe_capture(Call *call, const char *path, const PathList *used)
+{
+    Arena *arena = &call->arena;
+    const char *folder = path_is_folder(path) ? latest_run(arena, path) : path_parent(arena, path);
+    PathList all = {0};
+    collect(arena, folder, path_is_folder(path) ? CAPTURE_MOST_DEPTH : 0, &all);
+    if (all.count)
+        qsort(all.at, all.count, sizeof *all.at, compare_paths);
+
+    Buffer out = {0};
+    json_open(json_key(&out, "capture"), '{');
+    put_text(&out, "input", "%s", call->session);
+    put_text(&out, "run", "%s", strcmp(folder, ".") == 0 ? "" : path_name(folder));
+    put_hosts(&out, "files_used", used);
+    put_hosts(&out, "files_available", all.count ? &all : used);
+    json_bool(json_key(&out, "combined"), used->count > 1);
+
+    json_open(json_key(&out, "warnings"), '[');
+    size_t runs = count_runs(arena, path);
+    if (runs > 1)
+        put_text(&out, NULL, "This is the latest of %zu runs. Name a run's folder to read another.", runs);
+    if (used->count > 1)
+        put_text(&out, NULL, "Times and counts are sums over %zu hosts. Name a file, or give --host, to read one.",
+                 used->count);
+    json_close(&out, ']');
+    json_close(&out, '}');
+    call->capture = (Str){arena_copy(arena, buffer_view(&out)), out.len};
+    buffer_free(&out);
+}
+
+static bool choose_files(Call *call, const char *path, PathList *files, Error *err)
+{
+    const char *host = option_name(call, "host");
+    if (host && (!*host || option(call, "host").kind == LITERAL_BOOL))
+        return error_set(err, STATUS_USAGE, "--host needs NAME");
+    if (host && !keep_host(call, host, files, err))
+        return false;
+
+    call->session = host && !is_remote(call->session) ? files->at[0] : call->session;
+    describe_capture(call, host ? files->at[0] : path, files);
+    return true;
+}
+
+/* ---- The whole ---- */
 
 static bool find_files(Call *call, const char *logdir, const char *path, RunNaming naming, PathList *files, Error *err)
 {
@@ -88,8 +166,10 @@ static bool find_files(Call *call, const char *logdir, const char *path, RunNami
     collect_run(call, path, naming, files);
     if (!path_is_folder(path) && !xplane_recognise(path))
         return error_set(err, STATUS_PATH, "%s: not an XPlane profile", path);
-    return files->count ||
-           error_set(err, STATUS_PATH, "%s: holds no *.xplane.pb, *.xspace.pb or *.xplane.riegeli (DATA_ABSENT)", path);
+    if (!files->count)
+        return error_set(err, STATUS_PATH, "%s: holds no *.xplane.pb, *.xspace.pb or *.xplane.riegeli (DATA_ABSENT)",
+                         path);
+    return naming != RUN_AS_CHOSEN || choose_files(call, path, files, err);
 }
 
 /* A remote run is chosen among the store's names, so that only its own files are fetched. */

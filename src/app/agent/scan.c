@@ -82,7 +82,7 @@ static const StrId *name_kinds(Scanning *scanning, const XPlane *plane)
 }
 
 /* Stats are skipped where the fields before them are the usual ones. */
-ALWAYS_INLINE ScannedEvent read_event(const Scanning *scanning, const Task *task, Str event)
+ALWAYS_INLINE ScannedEvent read_event(const Scanning *scanning, const Task *task, Str event, uint32_t at)
 {
     XEventHead head;
     Wire rest = xevent_take_head(event, &head);
@@ -95,7 +95,7 @@ ALWAYS_INLINE ScannedEvent read_event(const Scanning *scanning, const Task *task
 
     return (ScannedEvent){(double)task->of.line->start_ns + (double)head.offset_ps / 1000,
                           (double)head.duration_ps / 1000,
-                          task->names[xids_get(&task->of.plane->kind_ids, head.kind_id)]};
+                          task->names[xids_get(&task->of.plane->kind_ids, head.kind_id)], at};
 }
 
 static void name_events(Scan *scan, const Task *task, ScannedEvent *events, size_t count)
@@ -123,10 +123,12 @@ static void scan_chunk(void *context, size_t index, Buffer *scratch, Turn *turn)
     bool has_own_names = false;
 
     WireField field;
-    for (Wire wire = wire_over(task->chunk->bytes); count < task->chunk->event_count && wire_next(&wire, &field);) {
+    Wire wire = wire_over(task->chunk->bytes);
+    for (const uint8_t *first = wire.at, *at = first; count < task->chunk->event_count && wire_next(&wire, &field);
+         at = wire.at) {
         __builtin_prefetch(wire.at + 2048);
         if (field.tag == TAG_BYTES(4)) {
-            events[count] = read_event(scanning, task, field.payload);
+            events[count] = read_event(scanning, task, field.payload, (uint32_t)(at - first));
             has_own_names |= events[count++].name == OWN_NAME;
         }
     }
@@ -134,6 +136,7 @@ static void scan_chunk(void *context, size_t index, Buffer *scratch, Turn *turn)
     turn_begin(turn);
     if (has_own_names)
         name_events(scanning->scan, task, events, count);
+    scanning->scan->chunk = task->chunk->bytes;
     scanning->scan->visit(scanning->scan, task->of.plane, task->of.line, events, count);
     turn_end(turn);
 }
@@ -143,6 +146,7 @@ static void scan_space(void *context, XSpace *space)
     Scanning scanning = {context, .space = space};
     Scan *scan = scanning.scan;
     XLineRefs lines = {0};
+    scan->path = space->file.path;
     FOR_EACH (plane, &space->planes) {
         if (str_is(plane->name, RANGES_PLANE) || !scan->wants_plane(scan, plane->name))
             continue;

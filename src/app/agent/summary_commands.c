@@ -9,6 +9,7 @@
 #include "export/xprof/overview.h"
 
 #define BYTES_PER_GIB 1073741824.0
+#define LEAST_SHOWN_SHARE 0.0005
 #define FLOP_USE "flop_rate_utilization_relative_to_roofline"
 #define MEMORY_USE "memory_bw_utilization_relative_to_hw_limit"
 
@@ -202,7 +203,39 @@ static void put_property(Buffer *out, const char *key, const DataTable *table, c
     json_string(json_key(out, key), value.len ? value : str_of("N/A"));
 }
 
-static bool answer_kpi_metrics(Call *call, Error *err)
+static void put_unknown(Buffer *out, const char *key, const char *status_key, const char *status, const char *reason)
+{
+    json_null(json_key(out, key));
+    json_open(json_key(out, status_key), '{');
+    put_text(out, "status", "%s", status);
+    put_text(out, "reason", "%s", reason);
+}
+
+static void put_duty_and_use(Buffer *out, const OpStats *stats, const DataTable *analysis, bool nulls_unknown)
+{
+    bool is_gpu = names_gpu(stats);
+    if (nulls_unknown && is_gpu) {
+        put_unknown(out, "duty_cycle_percent", "duty_cycle_status", "unavailable",
+                    "A duty cycle is worked out only for TPUs.");
+        json_close(out, '}');
+    } else {
+        put_property(out, "duty_cycle_percent", analysis, "device_duty_cycle_percent");
+    }
+
+    bool shows_use =
+        stats->facts.hardware == HARDWARE_TPU &&
+        (stats->facts.matrix_unit_percent > 0 || roofline_of_run(stats).memory_efficiency >= LEAST_SHOWN_SHARE);
+    if (nulls_unknown && !shows_use) {
+        put_unknown(out, "mxu_utilization_percent", "mxu_utilization_status", is_gpu ? "not_applicable" : "unavailable",
+                    "The profile does not show the use of a TPU's matrix units.");
+        put_text(out, "how_to_get", "Run get_device_time_attribution for the figures of each kernel.");
+        json_close(out, '}');
+    } else {
+        put_property(out, "mxu_utilization_percent", analysis, "mxu_utilization_percent");
+    }
+}
+
+bool put_kpi_metrics(Call *call, bool nulls_unknown, Error *err)
 {
     PeakMemory peak;
     const OpStats *stats = run_stats(&call->run, PART_RUN, err);
@@ -213,8 +246,7 @@ static bool answer_kpi_metrics(Call *call, Error *err)
     const DataTable *tables = overview_tables(stats, &call->arena).at;
     json_open(out, '{');
     put_property(out, "step_time_ms", &tables[OVERVIEW_STEPS], "steptime_ms_average");
-    put_property(out, "duty_cycle_percent", &tables[OVERVIEW_ANALYSIS], "device_duty_cycle_percent");
-    put_property(out, "mxu_utilization_percent", &tables[OVERVIEW_ANALYSIS], "mxu_utilization_percent");
+    put_duty_and_use(out, stats, &tables[OVERVIEW_ANALYSIS], nulls_unknown);
     if (stats->facts.hardware > HARDWARE_CPU)
         put_text(out, "roofline_utilization", "%s", percent_text(call, roofline_of_run(stats).efficiency));
     else
@@ -225,8 +257,14 @@ static bool answer_kpi_metrics(Call *call, Error *err)
     put_property(out, "device_type", &tables[OVERVIEW_ENVIRONMENT], "device_type");
     put_property(out, "device_core_count", &tables[OVERVIEW_ENVIRONMENT], "device_core_count");
     json_close(out, '}');
-    json_close(out, '}');
     return true;
+}
+
+static bool answer_kpi_metrics(Call *call, Error *err)
+{
+    bool ok = put_kpi_metrics(call, false, err);
+    json_close(&call->reply, '}');
+    return ok;
 }
 
 /* ---- get_device_information and get_hosts ---- */

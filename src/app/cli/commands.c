@@ -11,7 +11,7 @@ static const Command *const commands[] = {
     &completion_command,  &manual_command};
 
 static const AgentCommand *const agent_lists[] = {summary_commands, operator_commands, event_commands, hlo_commands,
-                                                  file_commands};
+                                                  file_commands,    counter_commands,  newer_commands};
 
 const Command *command_at(size_t position)
 {

@@ -81,6 +81,9 @@ static int first_word(int count, char **args)
 /* A word that names nothing on disk, but nearly names a command, is a mistyped command. */
 static bool check_not_mistyped(const char *word, Error *err)
 {
+    if (agent_alternative(word) && !path_exists(word))
+        return error_set(err, STATUS_USAGE, "anyprof has no %s: %s", word, agent_alternative(word));
+
     Suggestion suggestion = {.typed = str_of(word)};
     for (size_t i = 0; command_at(i); i++)
         suggestion_consider(&suggestion, command_at(i)->name);

@@ -46,7 +46,14 @@ static void add_row(Buffer *out, const DataTable *table, const Cell *cells)
         if (!data_column_is_shown(table, &table->columns[i]))
             continue;
 
-        buffer_text(out, "{\"v\":");
+        json_open(out, '{');
+        if (table->columns[i].format) {
+            buffer_text(out, "\"f\":\"");
+            table->columns[i].format(out, cells[i].real);
+            buffer_text(out, "\",");
+        }
+
+        json_key(out, "v");
         if (table->columns[i].type == DATA_BOOLEAN)
             json_bool(out, cells[i].integer);
         else

@@ -10,6 +10,7 @@ typedef struct {
     DataType type;
     unsigned only; /* Bits that say when the column is there; 0 for always. */
     const char *role;
+    void (*format)(Buffer *out, double value); /* How a number is shown. It needs no escaping. */
 } DataColumn;
 
 typedef struct {

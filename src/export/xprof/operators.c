@@ -43,7 +43,7 @@ bool op_is_outside_compilation(const OpStats *stats, const OpRow *op)
            (str_find(text, "send-done") && str_find(text, "is_host_transfer=true"));
 }
 
-static void add_html(Buffer *out, Str text)
+void add_html(Buffer *out, Str text)
 {
     static const char specials[] = "&<>\"'";
     static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};

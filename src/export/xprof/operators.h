@@ -11,6 +11,9 @@ OpList ops_by_self_time(const OpStats *stats, const OpRow *rows, size_t count, s
 bool op_is_idle(const OpStats *stats, const OpRow *op);
 bool op_is_outside_compilation(const OpStats *stats, const OpRow *op);
 
+/* Escapes what HTML would take for markup. */
+void add_html(Buffer *out, Str text);
+
 /* A fragment of HTML, or nothing. */
 Str op_source_html(const OpStats *stats, const OpRow *op, Arena *arena);
 

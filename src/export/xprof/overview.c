@@ -218,7 +218,7 @@ DataTables overview_tables(const OpStats *stats, Arena *arena)
         [OVERVIEW_STEPS] = steps.steps,
         [OVERVIEW_ENVIRONMENT] = environment_table(stats, arena),
         [OVERVIEW_ADVICE] = advice_table(stats, &steps.verdicts, arena),
-        DATA_TABLE(arena, latency_columns, 0),
+        [OVERVIEW_LATENCY] = DATA_TABLE(arena, latency_columns, 0),
         {.arena = arena},
         diagnostics_table(stats, DIAGNOSE_CAPTURE, arena),
     };
@@ -228,7 +228,11 @@ DataTables overview_tables(const OpStats *stats, Arena *arena)
 bool overview_page_tool(ToolCall *call, Error *err)
 {
     const OpStats *stats = run_stats(call->run, PART_RUN, err);
-    if (stats)
-        call->tables = overview_tables(stats, call->arena);
-    return stats && reply_with_tables(call);
+    if (!stats)
+        return false;
+
+    call->tables = overview_tables(stats, call->arena);
+    bool has_latencies = stats->facts.may_serve && !stats->facts.is_training;
+    return (!has_latencies || add_request_latencies(&call->tables.at[OVERVIEW_LATENCY], call->run, err)) &&
+           reply_with_tables(call);
 }

@@ -1,24 +1,23 @@
 /* Which tools a run has data for, as its first host shows. */
 #include "base/text.h"
 #include "export/xprof/tools.h"
+#include "import/xplane/counters.h"
+#include "import/xplane/megascale.h"
 
-enum { HAS_XPLANE = 1, HAS_GPU = 2, HAS_PROGRAMS = 4 };
+enum { HAS_XPLANE = 1, HAS_GPU = 2, HAS_PROGRAMS = 4, HAS_COUNTERS = 8, HAS_MEGASCALE = 16 };
 
 static const struct {
     const char *tag;
     unsigned needs;
 } listed[] = {
-    {"overview_page", HAS_XPLANE},
-    {"trace_viewer@", 0},
-    {"graph_viewer", HAS_PROGRAMS},
-    {"op_profile", HAS_XPLANE},
-    {"input_pipeline_analyzer", HAS_XPLANE},
-    {"kernel_stats", HAS_GPU},
-    {"memory_profile", HAS_XPLANE},
-    {"memory_viewer", HAS_PROGRAMS},
-    {"roofline_model", HAS_XPLANE},
-    {"framework_op_stats", HAS_XPLANE},
-    {"hlo_stats", HAS_XPLANE},
+    {"overview_page", HAS_XPLANE},           {"trace_viewer@", 0},
+    {"graph_viewer", HAS_PROGRAMS},          {"op_profile", HAS_XPLANE},
+    {"input_pipeline_analyzer", HAS_XPLANE}, {"kernel_stats", HAS_GPU},
+    {"memory_profile", HAS_XPLANE},          {"memory_viewer", HAS_PROGRAMS},
+    {"roofline_model", HAS_XPLANE},          {"perf_counters", HAS_COUNTERS},
+    {"framework_op_stats", HAS_XPLANE},      {"hlo_stats", HAS_XPLANE},
+    {"megascale_stats", HAS_MEGASCALE},      {"kernel_utilization", HAS_COUNTERS},
+    {"utilization_viewer", HAS_COUNTERS},
 };
 
 static bool survey_host(const char *path, unsigned *has, Notices *notices, Error *err)
@@ -34,6 +33,8 @@ static bool survey_host(const char *path, unsigned *has, Notices *notices, Error
         }
     }
 
+    *has |= ok && xspace_has_readings(&space) ? HAS_COUNTERS : 0;
+    *has |= ok && xspace_has_megascale(&space) ? HAS_MEGASCALE : 0;
     xspace_close(&space);
     return ok;
 }

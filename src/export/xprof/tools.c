@@ -20,6 +20,10 @@ static const ToolRow tools[] = {
     {"pod_viewer", pod_viewer_tool, TOOL_ONLY_JOINED},
     {"smart_suggestion", smart_suggestion_tool, TOOL_ONLY_JOINED},
     {"inference_profile", inference_profile_tool, TOOL_TABLES},
+    {"megascale_stats", megascale_tool, TOOL_TABLES | TOOL_JOINS_HOSTS},
+    {"perf_counters", perf_counters_tool, TOOL_TABLES},
+    {"utilization_viewer", utilization_tool, TOOL_TABLES},
+    {"kernel_utilization", kernel_utilization_tool, 0},
     {"graph_viewer", graph_viewer_tool, 0},
     {"memory_viewer", memory_viewer_tool, 0},
     {"trace_viewer@", trace_window_tool, TOOL_TIMELINE},
@@ -72,6 +76,7 @@ bool reply_with_tables(ToolCall *call)
 
 bool csv_tool(ToolCall *call, Error *err)
 {
+    call->wants_tables = true;
     if (!tool_tagged(str_of(query_value(&call->query, "tag", "")))(call, err))
         return false;
 

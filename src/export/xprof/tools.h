@@ -24,6 +24,7 @@ typedef struct {
     const char *content_type; /* JSON, unless the tool says otherwise. */
     DataTables tables;        /* Of a tool whose reply is tables. */
     ToolSink *sink;           /* Without one, the whole reply stays in `body`. */
+    bool wants_tables;        /* Only those count, and not the body. */
 } ToolCall;
 
 typedef bool Tool(ToolCall *call, Error *err);
@@ -54,7 +55,8 @@ const char *query_value(const Query *query, const char *name, const char *fallba
 /* Each in the file of its name. */
 Tool overview_page_tool, input_pipeline_tool, framework_op_stats_tool, kernel_stats_tool, hlo_stats_tool;
 Tool op_profile_tool, roofline_tool, memory_profile_tool, pod_viewer_tool, smart_suggestion_tool;
-Tool inference_profile_tool, run_tools_tool;
+Tool perf_counters_tool, utilization_tool, kernel_utilization_tool;
+Tool inference_profile_tool, megascale_tool, run_tools_tool;
 
 /* The first table of the tool that the query's `tag` names, which must have TOOL_TABLES, as CSV. */
 Tool csv_tool;

@@ -72,6 +72,12 @@ static inline Span xevent_device_span(const XEvent *event, const XStats *stats)
     return (Span){start_ps, time_add(start_ps, (int64_t)stat_integer(stats, STAT_DEVICE_DURATION))};
 }
 
+static inline Span xevent_span(const XLine *line, const XEventHead *head)
+{
+    int64_t start_ps = time_add(xline_start_ps(line), head->offset_ps);
+    return (Span){start_ps, time_add(start_ps, head->duration_ps)};
+}
+
 static inline uint64_t span_length(Span span)
 {
     return time_between(span.start_ps, span.end_ps);

@@ -21,6 +21,7 @@ struct XGraph {
     uint32_t *heads, *next; /* Chains of links, the latest first. Each holds a position plus one. */
     size_t mask;
     EventNumbers pending, seen;
+    XMeetings meetings;
 };
 
 XLine *xplane_leading_line(const XPlane *plane)
@@ -212,6 +213,17 @@ ALWAYS_INLINE void mark(XGraph *graph, XEvent *event, unsigned flags, int32_t gr
         follow_links(graph, (uint32_t)(event - graph->space->events), false, graph->arena, &graph->pending);
 }
 
+static void meet(XGraph *graph, const XEvent *event, unsigned flags, int32_t group)
+{
+    if (flags & EVENT_HAS_GROUP && event->group != group)
+        *VEC_ADD(graph->arena, &graph->meetings) = (XMeeting){group, event->group};
+}
+
+XMeetings *xgraph_meetings(XGraph *graph)
+{
+    return &graph->meetings;
+}
+
 void xgraph_spread(XGraph *graph, uint32_t from, unsigned flags, int32_t group)
 {
     graph->pending.count = 0;
@@ -219,19 +231,23 @@ void xgraph_spread(XGraph *graph, uint32_t from, unsigned flags, int32_t group)
 
     for (size_t i = 0; i < graph->pending.count; i++) {
         XEvent *top = &graph->space->events[graph->pending.at[i]];
-        if ((top->flags & flags) == flags)
+        if ((top->flags & flags) == flags) {
+            meet(graph, top, flags, group);
             continue;
+        }
 
         mark(graph, top, flags, group);
         if (top->flags & (EVENT_IS_LEAF | EVENT_IS_ASYNC))
             continue;
-        for (XEvent *event = top + 1; !(event->flags & EVENT_IS_LEAF); event++) {
+        for (XEvent *event = top + 1, *met = NULL; !(event->flags & EVENT_IS_LEAF); event++) {
             if (event->flags & EVENT_IS_ASYNC)
                 continue;
             if (!xevent_includes(top, event))
                 break;
             if ((event->flags & flags) != flags)
                 mark(graph, event, flags, group);
+            else if (!met || !xevent_includes(met, event))
+                meet(graph, met = event, flags, group);
         }
     }
 }

@@ -18,6 +18,15 @@ XLine *xplane_leading_line(const XPlane *plane);
  * EVENT_HAS_GROUP, those events get `group` too. */
 void xgraph_spread(XGraph *graph, uint32_t from, unsigned flags, int32_t group);
 
+/* The spreading of a group has stopped at an event of another. A pair may be listed many times. */
+typedef struct {
+    int32_t group, met;
+} XMeeting;
+
+typedef VEC(XMeeting) XMeetings;
+
+XMeetings *xgraph_meetings(XGraph *graph);
+
 typedef bool EventTest(void *context, const XPlane *plane, const XEvent *event);
 
 /* The nearest event that passes, among `from` and what leads to it; or NO_EVENT. */

@@ -6,7 +6,7 @@
 
 enum { MOST_KERNELS = 1000 };
 
-static bool uses_tensor_cores(Str kernel)
+bool kernel_uses_tensor_cores(Str kernel)
 {
     static const char *const marks[] = {"16816",
                                         "c1688",
@@ -33,7 +33,7 @@ static bool uses_tensor_cores(Str kernel)
     return false;
 }
 
-static bool could_use_tensor_cores(Str op)
+bool op_could_use_tensor_cores(Str op)
 {
     static const char *const endings[] = {"Conv2D",
                                           "Conv2DBackpropFilter",
@@ -54,7 +54,7 @@ static bool could_use_tensor_cores(Str op)
            str_find(op, "CudnnRNNBackprop");
 }
 
-static bool is_product_of_two(Str equation)
+bool equation_is_product_of_two(Str equation)
 {
     const char *arrow = str_find(equation, "->");
     if (!arrow || str_find(str_skip(equation, (size_t)(arrow - equation.at) + 2), "->"))
@@ -80,9 +80,8 @@ static void read_numbers(Str list, uint32_t *numbers, size_t count)
         memcpy(numbers, read, count * sizeof *read);
 }
 
-static void read_launch_detail(KernelRow *kernel, Str value)
+static void read_launch_detail(KernelShape *shape, double *occupancy_percent, Str value)
 {
-    KernelShape *shape = &kernel->shape;
     Str key = str_split(&value, ':');
     double percent;
     if (str_is(key, "regs"))
@@ -94,24 +93,33 @@ static void read_launch_detail(KernelRow *kernel, Str value)
     else if (str_is(key, "block") || str_is(key, "grid"))
         read_numbers(value, str_is(key, "grid") ? shape->grid : shape->block, 3);
     else if (str_is(key, "occ_pct") && str_to_double(value, &percent) && percent > -1e30 && percent < 1e30)
-        kernel->occupancy_percent = (float)percent;
+        *occupancy_percent = percent;
+}
+
+double kernel_read_launch(KernelShape *shape, Str details)
+{
+    double occupancy_percent = 0;
+    *shape = (KernelShape){.grid = {1, 1, 1}, .block = {1, 1, 1}};
+    while (details.len)
+        for (Str words = str_split(&details, '\n'); words.len;)
+            read_launch_detail(shape, &occupancy_percent, str_split(&words, ' '));
+    return occupancy_percent;
 }
 
 static KernelRow describe_kernel(Host *host, Str name, const XStats *site, const Str *framework_op)
 {
-    KernelRow kernel = {.shape = {host_keep(host, name), .grid = {1, 1, 1}, .block = {1, 1, 1},
-                                  .uses_tensor_cores = uses_tensor_cores(name)}};
-    for (Str lines = stat_text(site, STAT_KERNEL_DETAILS); lines.len;)
-        for (Str words = str_split(&lines, '\n'); words.len;)
-            read_launch_detail(&kernel, str_split(&words, ' '));
-
+    KernelRow kernel = {0};
     KernelShape *shape = &kernel.shape;
+    kernel.occupancy_percent = (float)kernel_read_launch(shape, stat_text(site, STAT_KERNEL_DETAILS));
+    shape->name = host_keep(host, name);
+    shape->uses_tensor_cores = kernel_uses_tensor_cores(name);
+
     Str op = framework_op_of(stat_text(site, STAT_TF_OP)).name;
     shape->op_name = host_keep(host, framework_op ? *framework_op : op);
     shape->could_use_them =
-        (framework_op && could_use_tensor_cores(*framework_op)) ||
-        (stat_text(site, STAT_TF_OP).len &&
-         (shape->uses_tensor_cores || could_use_tensor_cores(op) || is_product_of_two(stat_text(site, STAT_EQUATION))));
+        (framework_op && op_could_use_tensor_cores(*framework_op)) ||
+        (stat_text(site, STAT_TF_OP).len && (shape->uses_tensor_cores || op_could_use_tensor_cores(op) ||
+                                             equation_is_product_of_two(stat_text(site, STAT_EQUATION))));
     return kernel;
 }
 

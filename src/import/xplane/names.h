@@ -66,6 +66,21 @@ typedef enum {
     STAT_OFFLOAD_START,
     STAT_COUNTER_VALUE,
     STAT_TF_OP_NAME,
+    STAT_FILL_DETAILS,
+    STAT_OCCUPANCY,
+
+    /* Of a server's requests and batches: */
+    STAT_MODEL,
+    STAT_LAYOUT,
+    STAT_REQUEST_SIZE,
+    STAT_PADDING,
+    STAT_PADDED_SIZE,
+
+    /* Of hardware counters: */
+    STAT_COUNTER,
+    STAT_COUNTER_ABOUT,
+    STAT_COUNTER_SETS,
+    STAT_CHIP,
 
     /* Of memory events: */
     STAT_ALLOCATOR,

@@ -2,6 +2,7 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "import/xplane/host_stats.h"
+#include "import/xplane/requests.h"
 
 const char *const hardware_names[] = {"UNKNOWN_HARDWARE", "CPU_ONLY", "GPU", "TPU"};
 
@@ -138,6 +139,7 @@ static void add_events(Host *host, Notices *notices)
     if (!(host->stats->facts.parts & PART_RUN))
         return;
 
+    host->stats->facts.may_serve |= !host->stats->facts.is_training && xspace_may_serve(space);
     if (space->host)
         add_host_ops(host);
     if (plan.groups && !space->has_tpu)

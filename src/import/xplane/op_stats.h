@@ -171,7 +171,7 @@ typedef struct {
     StrId device_type;
     uint32_t device_count;
     Limits limits;
-    bool is_training, steps_never_meet, has_counters, has_sparse_cores;
+    bool is_training, steps_never_meet, may_serve, has_counters, has_sparse_cores;
     double matrix_unit_percent, hbm_percent;           /* Summed over the hosts. */
     uint64_t busy_ps[DUTY_KINDS], idle_ps[DUTY_KINDS]; /* Of TPU chips. */
     uint64_t barrier_ps, barrier_count;                /* Cores waiting for each other. */
@@ -223,6 +223,16 @@ void program_work_add(ProgramWork *sum, const ProgramWork *more);
 /* What an HLO category says of its operators. */
 bool category_holds_other_ops(Str category);
 bool category_is_feed(Str category);
+
+/* ---- kernels.c ---- */
+
+/* Sets the shape, but for its names, from the stat `kernel_details`. Returns the occupancy in percent. */
+double kernel_read_launch(KernelShape *shape, Str details);
+
+/* As far as names tell. */
+bool kernel_uses_tensor_cores(Str kernel);
+bool op_could_use_tensor_cores(Str op);
+bool equation_is_product_of_two(Str equation);
 
 /* ---- tpu_steps.c: one step over all TPU cores, in milliseconds and percent ---- */
 

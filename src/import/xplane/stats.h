@@ -1,5 +1,6 @@
 /* stats.h: the fields of a stored event, and the stats of events, kinds and planes. */
 #pragma once
+#include "base/text.h"
 #include "codec/wire.h"
 #include "import/xplane/space.h"
 
@@ -226,4 +227,24 @@ ALWAYS_INLINE Wire xevent_take_head(Str event, XEventHead *head)
 
     *head = (XEventHead){values[0], (int64_t)values[1], (int64_t)values[2], 0};
     return wire;
+}
+
+/* For readers that meet few events. */
+static inline XEventHead xevent_head(Str event)
+{
+    XEventHead head;
+    WireField field;
+    for (Wire rest = xevent_take_head(event, &head); xevent_next(&rest, &field);)
+        xevent_head_add(&head, &field);
+    return head;
+}
+
+/* Like `xstat_find`, for a name that only one reader knows. */
+static inline XStat xstat_named(const XPlane *plane, Str event, const char *name)
+{
+    WireField field;
+    for (Wire wire = wire_over(event); xevent_next(&wire, &field);)
+        if (field.tag == STATS_OF_EVENT && str_is(xstat_kind(plane, leading_id(field.payload))->name, name))
+            return xstat_read(field.payload);
+    return (XStat){0};
 }

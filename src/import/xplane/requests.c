@@ -1,0 +1,594 @@
+/* Each request and each batch is a group. A request is charged with its own group's work and with that of the groups
+ * that it leads to, which are its batches. */
+#include "import/xplane/requests.h"
+
+#include <stdlib.h>
+
+#include "base/library_sort.h"
+#include "base/text.h"
+#include "import/xplane/groups.h"
+
+typedef enum {
+    MARK_NONE,
+    MARK_SESSION, /* The kinds of requests. Of these, only the last in this list that a host has counts. */
+    MARK_SERVING,
+    MARK_TFRT,
+    MARK_BATCHING,
+    MARK_BATCH,
+    MARK_SCHEDULE,
+    MARK_JOIN,
+    MARK_EXECUTE,
+    MARK_LAUNCH,
+    MARK_COMPLETE,
+    MARK_WRITE,
+    MARK_READ,
+    MARK_WRITE_BEGIN,
+    MARK_WRITE_END,
+    MARK_READ_BEGIN,
+    MARK_READ_END,
+    MARK_TENSOR,
+} Mark;
+
+/* Events are read in this order, and where they disagree the last counts. */
+static const struct {
+    const char *name;
+    Mark mark;
+} known_events[] = {
+    {"", MARK_NONE},
+    {"SessionRun", MARK_SESSION},
+    {"RunGraph", MARK_SESSION},
+    {"TfrtModelRun", MARK_TFRT},
+    {"ServingModelRun", MARK_SERVING},
+    {"BatchingSessionRun", MARK_BATCHING},
+    {"ProcessBatch", MARK_BATCH},
+    {"OrbaxServing::ProcessBatch", MARK_BATCH},
+    {"ScheduleWithSplit", MARK_SCHEDULE},
+    {"ScheduleWithoutSplit", MARK_SCHEDULE},
+    {"ScheduleWithEagerSplit", MARK_SCHEDULE},
+    {"ASBSQueue::Schedule", MARK_SCHEDULE},
+    {"ConcatInputTensors", MARK_JOIN},
+    {"OrbaxServing::ConcatInputBuffers", MARK_JOIN},
+    {"MergeInputTensors", MARK_JOIN},
+    {"BrainSessionRun", MARK_JOIN},
+    {"TPUPartitionedCallOp-ExecuteLocal", MARK_EXECUTE},
+    {"TPUPartitionedCallOp-ExecuteRemote", MARK_EXECUTE},
+    {"TPUPartitionedCallOp-InitializeVarOnTPU", MARK_EXECUTE},
+    {"tpu::System::Execute", MARK_EXECUTE},
+    {"DoEnqueueProgram", MARK_LAUNCH},
+    {"DoEnqueueContinuationProgram", MARK_LAUNCH},
+    {"CompleteCallbacks", MARK_COMPLETE},
+    {"WriteHbm", MARK_WRITE},
+    {"TransferH2DRequest", MARK_WRITE},
+    {"TransferPreprocessedH2DRequest", MARK_WRITE},
+    {"ReadHbm", MARK_READ},
+    {"TransferD2HRequest", MARK_READ},
+    {"tpu::System::TransferToDevice=>IssueEvent", MARK_WRITE_BEGIN},
+    {"tpu::System::TransferToDevice=>IssueEvent=>Done", MARK_WRITE_END},
+    {"tpu::System::TransferFromDevice=>IssueEvent", MARK_READ_BEGIN},
+    {"tpu::System::TransferFromDevice=>IssueEvent=>Done", MARK_READ_END},
+    {"Linearize", MARK_TENSOR},
+    {"Delinearize", MARK_TENSOR},
+    {"TransferBufferFromDevice-FastPath", MARK_TENSOR},
+};
+
+#define OWN_REQUEST_PREFIX "ModelServerRequest_"
+
+/* Work whose model is not settled counts toward the first that was met. */
+#define FIRST_MODEL UINT32_MAX
+
+/* Lists are chained through one vector. A link is a position plus one. */
+typedef struct {
+    uint32_t next, value;
+    Span span;
+} Item;
+
+typedef struct {
+    ServedWork work;
+    Span span; /* Of its host events. */
+    bool is_request, is_batch, has_model;
+    unsigned marks; /* A bit for each that it has. */
+    int64_t marked_ps[MARK_COMPLETE + 1 - MARK_SCHEDULE];
+    uint32_t stages, tensors, programs, children; /* Lists of RequestStage, events, texts and groups. */
+    uint32_t first_parent;
+    uint32_t number; /* A batch's in the run. */
+} Group;
+
+typedef struct {
+    uint32_t begin, end; /* Events, plus one. */
+    RequestStage stage;
+} Transfer;
+
+typedef struct {
+    ServedRun *run;
+    XSpace *space;
+    Arena arena, scratch;
+    Map numbers;
+    VEC(Group) groups;
+    VEC(Item) items;
+    EventNumbers marked[COUNT_OF(known_events)], own_requests;
+    Mark request_mark;
+    Map transfer_numbers[2];
+    VEC(Transfer) transfers;
+    StrId first_model;
+    VEC(PairEntry) edges;
+} Server;
+
+static uint8_t known_position(Str name)
+{
+    for (size_t i = 1; i < COUNT_OF(known_events); i++)
+        if (str_is(name, known_events[i].name))
+            return (uint8_t)i;
+    return 0;
+}
+
+bool xspace_may_serve(const XSpace *space)
+{
+    if (!space->host)
+        return false;
+
+    FOR_EACH (link, &space->links)
+        if (link->type == LINK_ROOT && (int32_t)link->id == -1)
+            return true;
+    FOR_EACH (kind, &space->host->kinds) {
+        bool may_be_known = str_ends_with(kind->name, "Run") || str_is(kind->name, "RunGraph");
+        Mark mark = may_be_known ? known_events[known_position(kind->name)].mark : MARK_NONE;
+        if ((mark && mark <= MARK_BATCHING) || str_starts_with(kind->name, OWN_REQUEST_PREFIX))
+            return true;
+    }
+    return space->host->has_stat[STAT_MODEL];
+}
+
+/* ---- Groups ---- */
+
+static uint32_t group_number(Server *server, int32_t id)
+{
+    uint32_t number = map_number(&server->numbers, &server->arena, (uint32_t)id);
+    if (number == server->groups.count)
+        *VEC_ADD(&server->arena, &server->groups) = (Group){.work.id = id, .span = {INT64_MAX, INT64_MIN}};
+    return number;
+}
+
+/* Valid until the next is made. */
+static Group *group_of(Server *server, int32_t id)
+{
+    uint32_t number = group_number(server, id);
+    return &server->groups.at[number];
+}
+
+static void push(Server *server, uint32_t *list, uint32_t value, Span span)
+{
+    *VEC_ADD(&server->arena, &server->items) = (Item){*list, value, span};
+    *list = (uint32_t)server->items.count;
+}
+
+#define FOR_EACH_ITEM(item, server, list)                                          \
+    for (const Item *item = (list) ? &(server)->items.at[(list) - 1] : NULL; item; \
+         item = item->next ? &(server)->items.at[item->next - 1] : NULL)
+
+static Span span_of(const XEvent *event)
+{
+    return (Span){event->start_ps, event->end_ps};
+}
+
+static void list_host_events(Server *server)
+{
+    const XPlane *host = server->space->host;
+    uint8_t *positions = ARENA_ARRAY(&server->arena, uint8_t, host->kinds.count);
+    for (size_t i = 0; i < host->kinds.count; i++)
+        positions[i] = known_position(host->kinds.at[i].name);
+
+    Group *group = NULL;
+    FOR_EACH (line, &host->lines) {
+        FOR_EACH_EVENT (event, server->space, line) {
+            uint8_t position = positions[host->sites.at[event->site].kind];
+            if (known_events[position].mark <= MARK_BATCHING)
+                server->request_mark = MAX(server->request_mark, known_events[position].mark);
+            if (!(event->flags & EVENT_HAS_GROUP))
+                continue;
+
+            group = group && group->work.id == event->group ? group : group_of(server, event->group);
+            group->span = (Span){MIN(group->span.start_ps, event->start_ps), MAX(group->span.end_ps, event->end_ps)};
+            if (position)
+                *VEC_ADD(&server->arena, &server->marked[position]) = (uint32_t)(event - server->space->events);
+
+            XStat level =
+                event->flags & EVENT_IS_ROOT ? xstat_find(host, xevent_bytes(host, event), STAT_ROOT) : (XStat){0};
+            if (level.type == VALUE_INT &&
+                ((int64_t)level.bits == -1 ||
+                 (level.bits == 1 && str_starts_with(xevent_kind(host, event)->name, OWN_REQUEST_PREFIX))))
+                *VEC_ADD(&server->arena, &server->own_requests) = (uint32_t)(event - server->space->events);
+        }
+    }
+}
+
+static void add_program(Server *server, const XPlane *plane, const XEvent *event)
+{
+    XStats stats;
+    xstats_read(&stats, plane, xevent_kind(plane, event)->message, STATS_OF_KIND);
+    xstats_add(&stats, xevent_bytes(plane, event), STATS_OF_EVENT);
+
+    Group *group = group_of(server, event->group);
+    push(server, &group->stages, STAGE_COMPUTE, span_of(event));
+    if (stat_has(&stats, STAT_PROGRAM))
+        push(server, &group->programs, intern_number(&server->run->strings, stat_integer(&stats, STAT_PROGRAM)),
+             (Span){0});
+}
+
+static void list_programs(Server *server, const XPlane *plane)
+{
+    FOR_EACH (line, &plane->lines)
+        if (line->role == LINE_MODULES)
+            FOR_EACH_EVENT (event, server->space, line)
+                if (event->flags & EVENT_HAS_GROUP)
+                    add_program(server, plane, event);
+}
+
+/* Each group's children end up in the order of their ids. */
+static void link_groups(Server *server)
+{
+    XMeetings meetings = server->space->groups->graph ? *xgraph_meetings(server->space->groups->graph) : (XMeetings){0};
+    VEC_SORT_BY(&meetings, met);
+    VEC_SORT_BY(&meetings, group);
+    for (size_t i = meetings.count; i-- > 0;) {
+        XMeeting meeting = meetings.at[i];
+        if (i && meetings.at[i - 1].group == meeting.group && meetings.at[i - 1].met == meeting.met)
+            continue;
+
+        uint32_t child = group_number(server, meeting.met);
+        Group *parent = group_of(server, meeting.group);
+        push(server, &parent->children, child, (Span){0});
+        server->groups.at[child].first_parent = (uint32_t)(parent - server->groups.at) + 1;
+    }
+}
+
+/* ---- The marks of events ---- */
+
+static void note_model(Server *server, Group *group, const XStats *stats)
+{
+    if (!stat_has(stats, STAT_MODEL))
+        return;
+
+    bool is_number = stats->types[STAT_MODEL] == VALUE_INT || stats->types[STAT_MODEL] == VALUE_UINT;
+    group->has_model = true;
+    group->work.model = is_number ? intern_number(&server->run->strings, stat_integer(stats, STAT_MODEL))
+                                  : intern_untrusted(&server->run->strings, stat_text(stats, STAT_MODEL));
+}
+
+static void note_time(Group *group, Mark mark, int64_t time_ps)
+{
+    int64_t *noted = &group->marked_ps[mark - MARK_SCHEDULE];
+    *noted = mark == MARK_LAUNCH && group->marks >> mark & 1 ? MIN(*noted, time_ps) : time_ps;
+    group->marks |= 1U << mark;
+}
+
+static void note_transfer(Server *server, Mark mark, uint32_t event, uint64_t id)
+{
+    bool is_read = mark >= MARK_READ_BEGIN;
+    uint32_t *known = map_at(&server->transfer_numbers[is_read], &server->arena, id);
+    if (!*known) {
+        *VEC_ADD(&server->arena, &server->transfers) = (Transfer){.stage = is_read ? STAGE_TO_HOST : STAGE_TO_DEVICE};
+        *known = (uint32_t)server->transfers.count;
+    }
+
+    Transfer *transfer = &server->transfers.at[*known - 1];
+    const XEvent *events = server->space->events;
+    if (mark == MARK_WRITE_BEGIN || mark == MARK_READ_BEGIN)
+        transfer->begin = event + 1;
+    else if (transfer->begin && events[transfer->begin - 1].start_ps < events[event].start_ps)
+        transfer->end = event + 1;
+}
+
+static void note_stats(Server *server, Group *group, Mark mark, uint32_t event)
+{
+    XStats stats;
+    xevent_stats(&stats, server->space->host, &server->space->events[event]);
+    if (mark < MARK_BATCHING)
+        note_model(server, group, &stats);
+    if (mark == MARK_SCHEDULE && !group->is_batch && stat_has(&stats, STAT_REQUEST_SIZE))
+        group->work.size = (int32_t)stat_signed(&stats, STAT_REQUEST_SIZE);
+    if (mark == MARK_JOIN && group->is_batch && stat_has(&stats, STAT_PADDING) && stat_has(&stats, STAT_PADDED_SIZE)) {
+        group->work.size = (int32_t)stat_signed(&stats, STAT_PADDED_SIZE);
+        group->work.padding = (int32_t)stat_signed(&stats, STAT_PADDING);
+    }
+    if (mark >= MARK_WRITE_BEGIN && stat_has(&stats, STAT_CONSUMER))
+        note_transfer(server, mark, event, stat_integer(&stats, STAT_CONSUMER));
+}
+
+static void note_event(Server *server, Mark mark, uint32_t number)
+{
+    const XEvent *event = &server->space->events[number];
+    Group *group = group_of(server, event->group);
+    if (mark == MARK_BATCH) {
+        group->is_batch = true;
+        group->span = span_of(event);
+    } else if (mark == MARK_WRITE || mark == MARK_READ) {
+        push(server, &group->stages, mark == MARK_WRITE ? STAGE_TO_DEVICE : STAGE_TO_HOST, span_of(event));
+    } else if (mark == MARK_TENSOR) {
+        push(server, &group->tensors, number, span_of(event));
+    } else if (mark < MARK_EXECUTE || mark > MARK_COMPLETE) {
+        note_stats(server, group, mark, number);
+    }
+
+    if (mark >= MARK_SCHEDULE && mark <= MARK_COMPLETE)
+        note_time(group, mark, event->start_ps);
+}
+
+static void note_events(Server *server)
+{
+    const XEvent *events = server->space->events;
+    for (size_t i = 1; i < COUNT_OF(known_events); i++)
+        FOR_EACH (event, &server->marked[i])
+            note_event(server, known_events[i].mark, *event);
+    FOR_EACH (event, &server->own_requests)
+        note_stats(server, group_of(server, events[*event].group), MARK_NONE, *event);
+
+    FOR_EACH (transfer, &server->transfers)
+        if (transfer->end)
+            push(server, &group_of(server, events[transfer->begin - 1].group)->stages, transfer->stage,
+                 (Span){events[transfer->begin - 1].start_ps, events[transfer->end - 1].end_ps});
+}
+
+/* ---- Which groups are requests, and of which model ---- */
+
+static StrId use_model(Server *server, StrId name)
+{
+    ServedRun *run = server->run;
+    server->first_model = server->first_model ? server->first_model : name;
+    FOR_EACH (model, &run->models)
+        if (model->name == name)
+            return name;
+    if (name)
+        *VEC_ADD(run->arena, &run->models) = (ServedModel){.name = name};
+    return name;
+}
+
+static StrId model_of_request(Server *server, const Group *request, bool is_own)
+{
+    if (!server->space->groups->graph)
+        return FIRST_MODEL;
+    if (is_own ? request->has_model : server->request_mark != MARK_BATCHING)
+        return use_model(server, request->work.model);
+
+    StrId model = FIRST_MODEL;
+    FOR_EACH_ITEM(child, server, request->children)
+    {
+        StrId named = use_model(server, server->groups.at[child->value].work.model);
+        model = model == FIRST_MODEL || model == named ? named : STR_EMPTY;
+        if (!is_own)
+            break;
+    }
+    return model;
+}
+
+static void add_requests(Server *server, const EventNumbers *events, bool are_own)
+{
+    FOR_EACH (event, events) {
+        Group *group = group_of(server, server->space->events[*event].group);
+        if (!group->is_batch && !group->is_request)
+            group->work.model = model_of_request(server, group, are_own);
+        group->is_request = !group->is_batch;
+    }
+}
+
+static StrId settled_model(const Server *server, StrId model)
+{
+    const ServedRun *run = server->run;
+    return model != FIRST_MODEL  ? model
+           : server->first_model ? server->first_model
+           : run->models.count   ? run->models.at[0].name
+                                 : STR_EMPTY;
+}
+
+/* ---- Where the time went ---- */
+
+static void add_stage(Server *server, RequestStage stage, int64_t start_ps, int64_t end_ps)
+{
+    /* At one moment, ends come before starts, and later stages before earlier ones. */
+    *VEC_ADD(&server->arena, &server->edges) = (PairEntry){(uint64_t)start_ps, 2 * STAGE_KINDS - stage, stage};
+    *VEC_ADD(&server->arena, &server->edges) = (PairEntry){(uint64_t)MAX(start_ps, end_ps), STAGE_KINDS - stage, stage};
+}
+
+/* A stage of no length begins after its end, and so lasts until a later stage ends. */
+static void sweep_stages(Server *server, uint64_t stage_ps[STAGE_KINDS])
+{
+    int64_t open[STAGE_KINDS] = {0};
+    uint32_t current = STAGE_IDLE;
+    library_sort(server->edges.at, server->edges.count);
+    for (size_t i = 0; i + 1 < server->edges.count; i++) {
+        const PairEntry *edge = &server->edges.at[i];
+        bool is_start = edge->minor > STAGE_KINDS;
+        open[edge->item] += is_start ? 1 : -1;
+        if (is_start)
+            current = MAX(current, edge->item);
+        else if (edge->item == current && !open[current])
+            while (current && open[current] <= 0)
+                current--;
+        stage_ps[current] += edge[1].major - edge->major;
+    }
+    server->edges.count = 0;
+}
+
+/* The moments that bound a request's stages on the host, over all its groups. */
+typedef struct {
+    int64_t scheduled_ps, joined_ps, executed_ps; /* The first of each, or INT64_MAX. */
+    int64_t completed_ps, computed_ps;            /* The last, or INT64_MIN. */
+} Milestones;
+
+static int64_t marked_or(const Group *group, Mark mark, int64_t otherwise)
+{
+    return group->marks >> mark & 1 ? group->marked_ps[mark - MARK_SCHEDULE] : otherwise;
+}
+
+static void add_group_stages(Server *server, const Group *group, Milestones *times)
+{
+    FOR_EACH_ITEM(stage, server, group->stages)
+    {
+        add_stage(server, stage->value, stage->span.start_ps, stage->span.end_ps);
+        if (stage->value == STAGE_COMPUTE)
+            times->computed_ps = MAX(times->computed_ps, stage->span.end_ps);
+    }
+    if (group->marks >> MARK_EXECUTE & group->marks >> MARK_LAUNCH & 1)
+        add_stage(server, STAGE_RUNTIME, marked_or(group, MARK_EXECUTE, 0), marked_or(group, MARK_LAUNCH, 0));
+
+    times->scheduled_ps = MIN(times->scheduled_ps, marked_or(group, MARK_SCHEDULE, INT64_MAX));
+    times->joined_ps = MIN(times->joined_ps, marked_or(group, MARK_JOIN, INT64_MAX));
+    times->executed_ps = MIN(times->executed_ps, marked_or(group, MARK_EXECUTE, INT64_MAX));
+    times->completed_ps = MAX(times->completed_ps, marked_or(group, MARK_COMPLETE, INT64_MIN));
+}
+
+static void split_request(Server *server, Group *request)
+{
+    Milestones times = {INT64_MAX, INT64_MAX, INT64_MAX, INT64_MIN, INT64_MIN};
+    add_group_stages(server, request, &times);
+    FOR_EACH_ITEM(child, server, request->children)
+    add_group_stages(server, &server->groups.at[child->value], &times);
+
+    int64_t done_ps = times.completed_ps > INT64_MIN ? times.completed_ps : times.computed_ps;
+    if (times.executed_ps < INT64_MAX)
+        add_stage(server, STAGE_PREPARE, request->span.start_ps, times.executed_ps);
+    if (done_ps > INT64_MIN)
+        add_stage(server, STAGE_FINISH, done_ps, request->span.end_ps);
+    if (times.scheduled_ps < INT64_MAX && times.joined_ps < INT64_MAX)
+        add_stage(server, STAGE_BATCHING, times.scheduled_ps, times.joined_ps);
+    sweep_stages(server, request->work.stage_ps);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return str_compare(*(const Str *)a, *(const Str *)b);
+}
+
+/* There is no pattern unless every tensor has a shape and a layout. */
+static void describe_tensors(Server *server, Group *group, Arena *scratch)
+{
+    Strs lines = {0};
+    FOR_EACH_ITEM(tensor, server, group->tensors)
+    {
+        XStats stats;
+        const XEvent *event = &server->space->events[tensor->value];
+        xevent_stats(&stats, server->space->host, event);
+        if (!stat_has(&stats, STAT_SHAPE) || !stat_has(&stats, STAT_LAYOUT))
+            return;
+
+        group->work.tensors_ps += span_length(tensor->span);
+        *VEC_ADD(scratch, &lines) =
+            str_of(arena_printf(scratch, "%.*s %.*s %.*s", STR_ARGS(xevent_kind(stats.plane, event)->name),
+                                STR_ARGS(stat_text(&stats, STAT_SHAPE)), STR_ARGS(stat_text(&stats, STAT_LAYOUT))));
+    }
+
+    Buffer text = {0};
+    qsort(lines.at, lines.count, sizeof *lines.at, compare_texts);
+    FOR_EACH (line, &lines) {
+        buffer_text(&text, line == lines.at ? "" : "\n");
+        buffer_str(&text, *line);
+    }
+    group->work.tensors = intern_untrusted(&server->run->strings, buffer_view(&text));
+    buffer_free(&text);
+}
+
+/* Each once, in the order in which they were met. */
+static void describe_programs(Server *server, Group *group, Arena *scratch)
+{
+    VEC(StrId) latest_first = {0};
+    FOR_EACH_ITEM(program, server, group->programs)
+    *VEC_ADD(scratch, &latest_first) = program->value;
+
+    Map seen = {0};
+    Buffer text = {0};
+    for (size_t i = latest_first.count; i-- > 0;)
+        if (!(*map_at(&seen, scratch, latest_first.at[i]))++)
+            buffer_printf(&text, "%s%s", text.len ? ", " : "", interned(&server->run->strings, latest_first.at[i]).at);
+    group->work.programs = intern(&server->run->strings, buffer_view(&text));
+    buffer_free(&text);
+}
+
+static void keep_work(Server *server, Group *group, ServedWorks *list)
+{
+    if (group->tensors)
+        describe_tensors(server, group, &server->scratch);
+    if (group->is_batch && group->programs)
+        describe_programs(server, group, &server->scratch);
+    arena_reset(&server->scratch);
+
+    group->work.model = settled_model(server, group->work.model);
+    group->work.start_ps = (uint64_t)group->span.start_ps;
+    group->work.duration_ps = span_length(group->span);
+    *VEC_ADD(server->run->arena, list) = group->work;
+}
+
+static void keep_batch(Server *server, Group *batch)
+{
+    const Group *first = batch->first_parent ? &server->groups.at[batch->first_parent - 1] : NULL;
+    batch->work.model = first && first->is_request ? first->work.model : FIRST_MODEL;
+    batch->number = (uint32_t)server->run->batches.count;
+    FOR_EACH_ITEM(stage, server, batch->stages)
+    add_stage(server, stage->value, stage->span.start_ps, stage->span.end_ps);
+    sweep_stages(server, batch->work.stage_ps);
+    keep_work(server, batch, &server->run->batches);
+}
+
+/* A request lasts at least until its first batch ends, and a batch's delay is that of its earliest request. */
+static void keep_request(Server *server, Group *request)
+{
+    ServedRun *run = server->run;
+    request->work.first_batch = (uint32_t)run->batch_numbers.count;
+    FOR_EACH_ITEM(child, server, request->children)
+    {
+        const Group *batch = &server->groups.at[child->value];
+        if (!batch->is_batch)
+            continue;
+
+        uint64_t delay_ps = time_between(request->span.start_ps, MAX(request->span.start_ps, batch->span.start_ps));
+        run->batches.at[batch->number].delay_ps = MAX(run->batches.at[batch->number].delay_ps, delay_ps);
+        *VEC_ADD(run->arena, &run->batch_numbers) = batch->number;
+        if (!request->work.batch_count++) {
+            request->work.delay_ps = delay_ps;
+            request->span.end_ps = MAX(request->span.end_ps, batch->span.end_ps);
+        }
+    }
+
+    split_request(server, request);
+    if (request->span.end_ps > request->span.start_ps)
+        keep_work(server, request, &run->requests);
+}
+
+static void read_server(Server *server)
+{
+    list_host_events(server);
+    FOR_EACH (plane, &server->space->planes)
+        if (plane->role == PLANE_TENSOR_CORE)
+            list_programs(server, plane);
+    link_groups(server);
+    note_events(server);
+
+    for (size_t i = 1; i < COUNT_OF(known_events); i++)
+        if (known_events[i].mark == server->request_mark)
+            add_requests(server, &server->marked[i], false);
+    add_requests(server, &server->own_requests, true);
+
+    FOR_EACH (group, &server->groups)
+        if (group->is_batch &= server->space->groups->graph != NULL)
+            keep_batch(server, group);
+    FOR_EACH (group, &server->groups)
+        if (group->is_request)
+            keep_request(server, group);
+}
+
+void served_run_add(ServedRun *run, XSpace *space)
+{
+    xspace_open_planes(space);
+    if (!space->host || !(space->host->has_stat[STAT_ROOT] || xspace_may_serve(space)))
+        return;
+
+    xspace_decode(space, DECODE_ALL);
+    if (!xspace_may_serve(space))
+        return;
+
+    xspace_group(space);
+    xspace_find_device_steps(space);
+    Server server = {run, .space = space};
+    read_server(&server);
+    served_run_add_settings(run, space);
+    arena_free(&server.arena);
+    arena_free(&server.scratch);
+}
