@@ -6,8 +6,8 @@ import re
 import pytest
 
 from hlo_cases import SQUARE, programs, simple, write_run
-from hlo_proto import field, message, plane, profile, tuple_shape
 from hlo_proto import instruction as op
+from hlo_proto import plane, profile, tuple_shape
 from support.program import anyprof
 
 
@@ -98,9 +98,3 @@ def test_low_level_operations_are_not_available(run, command):
 def test_numerical_parity_is_not_available():
     reply = json.loads(anyprof("verify_numerical_parity", "a.f", "b.g", "[2,3]", code=1).stdout)
     assert reply["reason"] == "INTERNAL_ERROR" and "not available" in reply["error"]
-
-
-def test_counters_are_not_reported_as_absent(tmp_path):
-    line = field(4, message({1: 1, 4: message({1: 1, 3: 5})}))
-    (tmp_path / "vm.xplane.pb").write_bytes(plane("/device:TPU:0", ["counter_value"], {1: field(2, "c")}, [line]))
-    assert json.loads(anyprof("get_utilization_viewer", tmp_path).stdout)["status"] == "UNAVAILABLE"

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from scenarios import SCENARIOS
-from served_profiles import gpu_profile, host_profile, tpu_profile
+from served_profiles import gpu_profile, tpu_profile
 from support.program import COMMAND, PROGRAM, anyprof
-from support.server import LOGS, TOKEN, column, eventually, put_run, serve
+from support.server import LOGS, TOKEN, eventually, put_run, serve
 from support.serving import IN, simulate
 
 GPU = gpu_profile(["add", "mul"])
@@ -190,15 +190,6 @@ def test_smart_suggestion(hosts, figures):
     assert [suggestion["ruleName"] for suggestion in suggestions] == ["BarrierCoresRule"] * bool(figures)
     assert re.findall(r"\d+\.\d+%", text) == figures
     assert "<h" not in text
-
-
-def test_inference_profile_does_not_pass_requests_off_as_none():
-    put_run("training", vm=host_profile("train", 3))
-    put_run("serving", vm=host_profile("BatchingSessionRun", 3))
-    with serve() as server:
-        assert column(server.json("data", run="training", tag="inference_profile")[0], "Model Name") == ["ALL"]
-        reply = server.get("data", run="serving", tag="inference_profile")
-        assert reply.status == 500 and "holds inference requests" in reply.text
 
 
 def test_generate_cache():

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import random
 import re
 import shlex
 from urllib.parse import parse_qsl
@@ -12,6 +13,7 @@ from support.program import anyprof
 from support.server import serve, served_reply
 from support.xprof_compare import Reply, difference, meaning
 from xprof_tool_cases import CASES, REFERENCES, perfetto_meaning, write_run
+from xspace import US, Plane, space
 
 RECV_STALL = 9  # XProf always has 0 there.
 
@@ -72,3 +74,67 @@ def test_the_capture_names_a_host_that_arrives_later(tmp_path):
     (first.parent / "host2.xplane.pb").write_bytes(first.read_bytes())
     capture = json.loads(anyprof("inspect_capture", first).stdout)["capture"]
     assert (capture["files_used"], capture["files_available"]) == (["host0"], ["host0", "host1", "host2"])
+
+
+def served_json(run, request):
+    return json.loads(served_reply(run, request).text)
+
+
+def test_the_mean_latency_is_not_the_median(tmp_path):
+    host = Plane("/host:CPU")
+    for turn, length in enumerate([1000, 2000, 9000]):
+        host.add("main", "TfrtModelRun", (turn + 1) * 10_000 * US, length * US, _r=1)
+    (tmp_path / "vm.xplane.pb").write_bytes(space(host))
+    rows = served_json(tmp_path, "data?tag=overview_page")[4]["rows"]
+    assert [(row["c"][0]["v"], row["c"][4]["v"]) for row in rows[:2]] == [("Avg", 4), ("50.0%", 2)]
+
+
+def test_the_parts_of_a_stall_add_up(tmp_path):
+    rows = served_json(write_run("megascale", tmp_path / "run"), "data?tag=megascale_stats&host=host0")[0]["rows"]
+    assert len(rows) == 5
+    for row in rows:
+        *parts, stall = (cell["v"] for cell in row["c"][RECV_STALL - 2 : RECV_STALL + 3])
+        assert min(parts) > 0 and sum(parts) == pytest.approx(stall, abs=0.008)
+
+
+def test_the_json_of_a_module_holds_its_text_format(tmp_path):
+    run = write_run("megascale", tmp_path / "run")
+    text, mapped = (
+        anyprof("get_graph_viewer", run, "--module_name=jit_f(7)", f"--output_type={kind}").stdout
+        for kind in ("pbtxt", "json")
+    )
+
+    def lines(name, value):
+        name = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
+        if name == "map":
+            value = [{"key": key, "value": item} for key, item in value.items()]
+        if isinstance(value, list):
+            return [line for item in value for line in lines(name, item)]
+        if isinstance(value, dict):
+            return [f"{name} {{", *(line for pair in value.items() for line in lines(*pair)), "}"]
+        return [f"{name}: {json.dumps(value)}".replace('"', "")]
+
+    assert lines("", json.loads(mapped))[1:-1] == [line.strip().replace('"', "") for line in text.strip().splitlines()]
+    first = json.loads(mapped)["hloModule"]["computations"][0]["instructions"][1]
+    assert (first["operandIds"], first["isHostTransfer"], first["shape"]["elementType"]) == (["1"], True, "TUPLE")
+
+
+@pytest.mark.parametrize("name", ["async", "launches", "unnamed", "counter_table", "megascale"])
+def test_damage_ends_in_an_answer(name, tmp_path):
+    """Changes bytes at random. Under a sanitizer this finds reads and sums that go too far."""
+    whole = sorted(write_run(name, tmp_path / "whole").iterdir())[0].read_bytes()
+    rng = random.Random(name)
+    with serve(path=tmp_path) as server:
+        for turn in range(15):
+            data, run = bytearray(whole), tmp_path / str(turn)
+            for _ in range(4):
+                data[rng.randrange(len(data))] ^= 1 << rng.randrange(7)
+            run.mkdir()
+            (run / "vm.xplane.pb").write_bytes(data)
+            if CASES[name][0] == "2.24.4":
+                for command in ("inspect_capture", "get_device_time_attribution", "analyze_async_overlap"):
+                    json.loads(anyprof(command, run, code=(0, 3, 4, 6)).stdout)
+                continue
+            for tag in ("inference_profile", "perf_counters", "kernel_utilization", "megascale_stats"):
+                reply = server.get("data", session_path=run.resolve(), run=run.name, tag=tag, perfetto="true")
+                assert reply.status == 200 or "vm.xplane.pb" in reply.text

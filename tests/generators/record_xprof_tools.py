@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Records XProf's replies about the profiles of xprof_tool_cases.py. XProf listens on every interface, so:
 
-unshare -n sh -c 'ip link set lo up && PYTHONPATH=tests tests/generators/record_xprof_tools.py XPROF_2_23_2 XPROF_2_24_4 [CASE ...]'
+unshare -n sh -c 'ip link set lo up && PYTHONPATH=tests tests/generators/record_xprof_tools.py OLD NEW [CASE ...]'
+
+OLD is the command of XProf 2.23.2, and NEW that of 2.24.4.
 """
 
 import gzip

@@ -58,7 +58,7 @@ static const Parameter text_parameters[] = {
 
 static const Parameter graph_parameters[] = {
     MODULE_NAME_PARAMETER(false),
-    {"output_type", PARAMETER_TEXT, "TYPE", "short_txt, long_txt, graph, adj_nodes, pb or pbtxt",
+    {"output_type", PARAMETER_TEXT, "TYPE", "short_txt, long_txt, graph, adj_nodes, pb, pbtxt or json",
      .fallback = "short_txt"},
     {"node_name", PARAMETER_TEXT, "NAME", .about = "The instruction or computation of a graph or adj_nodes"},
     {"graph_width", PARAMETER_NUMBER, "N", "Steps to draw around an instruction", .fallback = "1"},

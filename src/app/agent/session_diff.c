@@ -50,7 +50,7 @@ static void put_custom_call_share(Call *side, const OpStats *stats)
     if (round_to(percent, 100) >= NOTABLE_CUSTOM_CALL_PERCENT) {
         put_rounded(&side->reply, "custom_call_share_pct", MIN(percent, 100), 100);
         put_text(&side->reply, "custom_call_warning",
-                 "Custom calls take %.1f%% of the time, and the compiler may not know their work.",
+                 "Custom calls take %.2f%% of the time, and the compiler may not know their work.",
                  round_to(percent, 100));
     }
 }

@@ -53,6 +53,7 @@ static const struct {
     {"graph", .of_module = view_graph},
     {"pb", .of_proto = view_stored},
     {"pbtxt", .of_proto = hlo_proto_text},
+    {"json", .of_proto = hlo_proto_json},
 };
 
 bool program_view(Arena *arena, const RunProgram *program, const ProgramView *view, Buffer *out, Error *err)
@@ -62,7 +63,7 @@ bool program_view(Arena *arena, const RunProgram *program, const ProgramView *vi
         i++;
     if (i == COUNT_OF(views))
         return error_set(err, STATUS_INVALID,
-                         "there is no view '%s': choose short_txt, long_txt, graph, adj_nodes, pb or pbtxt",
+                         "there is no view '%s': choose short_txt, long_txt, graph, adj_nodes, pb, pbtxt or json",
                          view->type);
 
     if (views[i].of_proto) {

@@ -18,7 +18,7 @@ Str schema_enum_name(SchemaEnum values, int64_t value)
     return str_split(&rest, ' ');
 }
 
-static const SchemaField *field_of(const Schema *schema, uint32_t tag)
+const SchemaField *schema_field(const Schema *schema, uint32_t tag)
 {
     static const SchemaField unknown = {0};
     return tag >> 3 < schema->count ? &schema->fields[tag >> 3] : &unknown;
@@ -30,6 +30,11 @@ static uint32_t wire_type_of(SchemaType type)
            : type == SCHEMA_DOUBLE ? WIRE_FIXED64
            : type == SCHEMA_FLOAT  ? WIRE_FIXED32
                                    : WIRE_VARINT;
+}
+
+uint32_t schema_tag(const SchemaField *field, uint32_t number)
+{
+    return number << 3 | wire_type_of(field->type);
 }
 
 /* ---- Checking ---- */
@@ -77,12 +82,12 @@ static bool check_message(const Check *check, Str message, const SchemaField *ho
         if ((field.tag & 7) != WIRE_BYTES)
             continue;
 
-        const SchemaField *known = field_of(holder->message, field.tag);
+        const SchemaField *known = schema_field(holder->message, field.tag);
         if (known->message && !check_message(check, field.payload, known, depth + 1))
             return false;
         if (known->type == SCHEMA_STRING && !is_utf8(field.payload))
             return refuse(check, field.payload.at, known->name, "is not UTF-8");
-        if (known->may_be_packed && !is_whole_list(field.payload, known->type))
+        if (schema_may_be_packed(known) && !is_whole_list(field.payload, known->type))
             return refuse(check, field.payload.at, known->name, "ends inside a number");
     }
     return !wire.damaged || refuse(check, (const char *)wire.at, holder->name, "holds a broken field");
@@ -152,10 +157,10 @@ static void write_message(Buffer *out, Str message, const Schema *schema, size_t
     WireField value;
 
     for (const uint8_t *start = wire.at; wire_next(&wire, &value); start = wire.at) {
-        const SchemaField *field = field_of(schema, value.tag);
-        uint32_t number = value.tag >> 3, tag = number << 3 | wire_type_of(field->type);
+        const SchemaField *field = schema_field(schema, value.tag);
+        uint32_t number = value.tag >> 3, tag = schema_tag(field, number);
 
-        if (field->may_be_packed) {
+        if (schema_may_be_packed(field)) {
             Str alone = {(const char *)start, (size_t)(wire.at - start)};
             for (Integers item = message_scalars(alone, tag); integers_next(&item);)
                 write_field(out, field, &(WireField){.scalar = (uint64_t)item.value}, depth);

@@ -52,10 +52,12 @@ typedef struct Schema Schema;
 typedef struct {
     const char *name;
     SchemaType type;
-    bool may_be_packed;
+    bool is_repeated;
     SchemaEnum values;
     const Schema *message;
 } SchemaField;
+
+enum { SCHEMA_MOST_FIELDS = 256 };
 
 struct Schema {
     const SchemaField *fields; /* By number. */
@@ -65,8 +67,22 @@ struct Schema {
 extern const Schema *const hlo_proto_schema;
 extern const char *const schema_enum_names[];
 
+/* One without a name for a number that the schema lacks. */
+const SchemaField *schema_field(const Schema *schema, uint32_t tag);
+
+/* The tag of one value. */
+uint32_t schema_tag(const SchemaField *field, uint32_t number);
+
+static inline bool schema_may_be_packed(const SchemaField *field)
+{
+    return field->is_repeated && field->type < SCHEMA_STRING;
+}
+
 /* Empty for a value that has no name. */
 Str schema_enum_name(SchemaEnum values, int64_t value);
 
 /* The message in protobuf's text format, without the fields that the schema lacks. It has passed its check. */
 void hlo_proto_text(Str hlo_proto, Buffer *out);
+
+/* The same in its JSON mapping, on one line. */
+void hlo_proto_json(Str hlo_proto, Buffer *out);

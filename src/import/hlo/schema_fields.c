@@ -7,6 +7,7 @@
 #define ENUM(name, values) {name, SCHEMA_ENUM, false, ENUM_##values, NULL}
 #define ENUMS(name, values) {name, SCHEMA_ENUM, true, ENUM_##values, NULL}
 #define MESSAGE(name, type) {name, SCHEMA_MESSAGE, false, 0, &type##_schema}
+#define MESSAGES(name, type) {name, SCHEMA_MESSAGE, true, 0, &type##_schema}
 #define MAP(name, entry) {name, SCHEMA_MAP, false, 0, &entry##_schema}
 
 #define SCHEMA(type, ...)                                     \
@@ -21,15 +22,15 @@ SCHEMA(tile, [1] = MANY("dimensions", INT64));
 SCHEMA(split_config, [1] = ONE("dimension", INT64), [2] = MANY("split_indices", INT64));
 
 SCHEMA(layout,
-    [1] = MANY("minor_to_major", INT64), [6] = MESSAGE("tiles", tile), [7] = ONE("element_size_in_bits", INT64),
+    [1] = MANY("minor_to_major", INT64), [6] = MESSAGES("tiles", tile), [7] = ONE("element_size_in_bits", INT64),
     [8] = ONE("memory_space", INT64), [9] = ENUMS("dim_level_types", DIM_LEVEL_TYPE),
     [10] = MESSAGE("physical_shape", shape), [11] = ENUM("index_primitive_type", PRIMITIVE_TYPE),
     [12] = ENUM("pointer_primitive_type", PRIMITIVE_TYPE), [13] = MANY("dim_unique", BOOL),
     [14] = MANY("dim_ordered", BOOL), [15] = ONE("dynamic_shape_metadata_prefix_bytes", INT64),
-    [16] = ONE("tail_padding_alignment_in_elements", INT64), [17] = MESSAGE("split_configs", split_config));
+    [16] = ONE("tail_padding_alignment_in_elements", INT64), [17] = MESSAGES("split_configs", split_config));
 
 SCHEMA(shape,
-    [2] = ENUM("element_type", PRIMITIVE_TYPE), [3] = MANY("dimensions", INT64), [4] = MESSAGE("tuple_shapes", shape),
+    [2] = ENUM("element_type", PRIMITIVE_TYPE), [3] = MANY("dimensions", INT64), [4] = MESSAGES("tuple_shapes", shape),
     [5] = MESSAGE("layout", layout), [6] = MANY("is_dynamic_dimension", BOOL));
 
 SCHEMA(op_profile_info,
@@ -51,7 +52,7 @@ SCHEMA(op_metadata,
 SCHEMA(literal,
     [1] = MESSAGE("shape", shape), [2] = MANY("preds", BOOL), [3] = ONE("u8s", BYTES), [4] = MANY("s32s", INT32),
     [5] = MANY("s64s", INT64), [6] = MANY("u32s", UINT32), [7] = MANY("u64s", UINT64), [8] = MANY("f32s", FLOAT),
-    [9] = MANY("f64s", DOUBLE), [10] = MESSAGE("tuple_literals", literal), [11] = ONE("f16s", BYTES),
+    [9] = MANY("f64s", DOUBLE), [10] = MESSAGES("tuple_literals", literal), [11] = ONE("f16s", BYTES),
     [12] = MANY("c64s", FLOAT), [13] = ONE("bf16s", BYTES), [14] = MANY("sparse_indices", INT64),
     [15] = ONE("s8s", BYTES), [16] = ONE("u16s", BYTES), [17] = ONE("s16s", BYTES), [18] = MANY("c128s", DOUBLE),
     [19] = ONE("f8e5m2s", BYTES), [20] = ONE("f8e4m3fns", BYTES), [21] = ONE("s4s", BYTES), [22] = ONE("u4s", BYTES),
@@ -66,7 +67,7 @@ SCHEMA(window_dimension,
     [4] = ONE("padding_high", INT64), [5] = ONE("window_dilation", INT64), [6] = ONE("base_dilation", INT64),
     [7] = ONE("window_reversal", BOOL));
 
-SCHEMA(window, [1] = MESSAGE("dimensions", window_dimension));
+SCHEMA(window, [1] = MESSAGES("dimensions", window_dimension));
 
 SCHEMA(convolution_dimension_numbers,
     [3] = ONE("kernel_input_feature_dimension", INT64), [4] = ONE("kernel_output_feature_dimension", INT64),
@@ -80,7 +81,7 @@ SCHEMA(slice_dimensions, [1] = ONE("start", INT64), [2] = ONE("limit", INT64), [
 SCHEMA(padding_config_dimension,
     [1] = ONE("edge_padding_low", INT64), [2] = ONE("edge_padding_high", INT64), [3] = ONE("interior_padding", INT64));
 
-SCHEMA(padding_config, [1] = MESSAGE("dimensions", padding_config_dimension));
+SCHEMA(padding_config, [1] = MESSAGES("dimensions", padding_config_dimension));
 
 SCHEMA(dot_dimension_numbers,
     [1] = MANY("lhs_contracting_dimensions", INT64), [2] = MANY("rhs_contracting_dimensions", INT64),
@@ -100,25 +101,26 @@ SCHEMA(mesh_axis, [1] = ONE("name", STRING), [2] = ONE("size", INT64));
 SCHEMA(iota_transform, [1] = MANY("reshape_dims", INT64), [2] = MANY("transpose_perm", INT64));
 
 SCHEMA(mesh,
-    [1] = MESSAGE("axes", mesh_axis), [2] = MANY("device_ids", INT64), [3] = MESSAGE("iota_transform", iota_transform));
+    [1] = MESSAGES("axes", mesh_axis), [2] = MANY("device_ids", INT64),
+    [3] = MESSAGE("iota_transform", iota_transform));
 
 SCHEMA(sub_axis, [1] = ONE("pre_size", INT64), [2] = ONE("size", INT64));
 
 SCHEMA(axis_ref, [1] = ONE("mesh_axis_index", INT64), [2] = MESSAGE("sub_axis_info", sub_axis));
 
-SCHEMA(dimension_sharding, [1] = MESSAGE("axes", axis_ref), [2] = ONE("is_closed", BOOL));
+SCHEMA(dimension_sharding, [1] = MESSAGES("axes", axis_ref), [2] = ONE("is_closed", BOOL));
 
 SCHEMA(named_sharding,
-    [2] = MESSAGE("mesh", mesh), [3] = MESSAGE("dim_shardings", dimension_sharding),
-    [4] = MESSAGE("replicated_axes", axis_ref), [5] = MESSAGE("unreduced_axes", axis_ref),
-    [6] = MESSAGE("metadata", op_metadata), [7] = MESSAGE("manual_axes", axis_ref),
+    [2] = MESSAGE("mesh", mesh), [3] = MESSAGES("dim_shardings", dimension_sharding),
+    [4] = MESSAGES("replicated_axes", axis_ref), [5] = MESSAGES("unreduced_axes", axis_ref),
+    [6] = MESSAGES("metadata", op_metadata), [7] = MESSAGES("manual_axes", axis_ref),
     [8] = ENUM("reduction_op", REDUCTION_OP));
 
 SCHEMA(op_sharding,
     [1] = ENUM("type", SHARDING_TYPE), [2] = MESSAGE("tile_shape", shape),
     [3] = MANY("tile_assignment_dimensions", INT64), [4] = MANY("tile_assignment_devices", INT64),
-    [5] = MESSAGE("tuple_shardings", op_sharding), [6] = ONE("replicate_on_last_tile_dim", BOOL),
-    [7] = MESSAGE("metadata", op_metadata), [8] = ENUMS("last_tile_dims", SHARDING_TYPE),
+    [5] = MESSAGES("tuple_shardings", op_sharding), [6] = ONE("replicate_on_last_tile_dim", BOOL),
+    [7] = MESSAGES("metadata", op_metadata), [8] = ENUMS("last_tile_dims", SHARDING_TYPE),
     [9] = MANY("iota_reshape_dims", INT64), [10] = MANY("iota_transpose_perm", INT32),
     [11] = ONE("is_shard_group", BOOL), [12] = ONE("shard_group_id", INT64),
     [13] = ENUM("shard_group_type", SHARD_GROUP_TYPE), [14] = MESSAGE("named_sharding", named_sharding));
@@ -152,21 +154,21 @@ SCHEMA(frontend_attributes, [1] = MAP("map", attribute_entry));
 
 SCHEMA(statistic, [1] = ONE("stat_name", STRING), [2] = ONE("stat_val", DOUBLE));
 
-SCHEMA(statistics_viz, [1] = ONE("stat_index_to_visualize", INT64), [2] = MESSAGE("statistics", statistic));
+SCHEMA(statistics_viz, [1] = ONE("stat_index_to_visualize", INT64), [2] = MESSAGES("statistics", statistic));
 
-SCHEMA(collective_device_list, [1] = MESSAGE("replica_groups", replica_group));
+SCHEMA(collective_device_list, [1] = MESSAGES("replica_groups", replica_group));
 
 SCHEMA(iota_replica_group_list,
     [1] = ONE("num_replica_groups", INT64), [2] = ONE("num_devices_per_group", INT64),
     [3] = MANY("iota_reshape_dims", INT64), [4] = MANY("iota_transpose_perm", INT32));
 
-SCHEMA(mesh_axes_replica_group_list, [1] = MESSAGE("mesh", mesh), [2] = MESSAGE("axes", axis_ref));
+SCHEMA(mesh_axes_replica_group_list, [1] = MESSAGE("mesh", mesh), [2] = MESSAGES("axes", axis_ref));
 
 SCHEMA(original_array, [1] = ONE("instruction_name", STRING), [2] = MANY("shape_index", INT64));
 
 SCHEMA(original_value_element, [1] = MANY("shape_index", INT64), [2] = MESSAGE("original_array", original_array));
 
-SCHEMA(original_value, [1] = MESSAGE("elements", original_value_element), [2] = ONE("is_synthetic_call", BOOL));
+SCHEMA(original_value, [1] = MESSAGES("elements", original_value_element), [2] = ONE("is_synthetic_call", BOOL));
 
 SCHEMA(tolerance, [1] = ONE("atol", DOUBLE), [2] = ONE("rtol", DOUBLE), [3] = ONE("ulps", INT64));
 
@@ -190,7 +192,7 @@ SCHEMA(instruction,
     [7] = MESSAGE("metadata", op_metadata), [8] = MESSAGE("literal", literal), [9] = ONE("parameter_number", INT64),
     [11] = ONE("fusion_kind", STRING), [13] = ONE("tuple_index", INT64), [14] = MANY("dimensions", INT64),
     [15] = MESSAGE("window", window), [16] = MESSAGE("convolution_dimension_numbers", convolution_dimension_numbers),
-    [17] = MESSAGE("slice_dimensions", slice_dimensions), [18] = ONE("exponent_bits", INT32),
+    [17] = MESSAGES("slice_dimensions", slice_dimensions), [18] = ONE("exponent_bits", INT32),
     [19] = ONE("mantissa_bits", INT32), [20] = MANY("dynamic_slice_sizes", INT64),
     [21] = MESSAGE("padding_config", padding_config), [22] = ONE("outfeed_config", BYTES),
     [23] = ENUM("distribution", RANDOM_DISTRIBUTION), [24] = ONE("epsilon", FLOAT), [25] = ONE("feature_index", INT64),
@@ -202,10 +204,10 @@ SCHEMA(instruction,
     [38] = MANY("called_computation_ids", INT64), [40] = MESSAGE("sharding", op_sharding),
     [43] = ONE("backend_config", BYTES), [45] = ONE("all_reduce_id", INT64), [47] = ONE("is_host_transfer", BOOL),
     [48] = MESSAGE("scatter_dimension_numbers", scatter_dimension_numbers),
-    [49] = MESSAGE("replica_groups", replica_group), [50] = ONE("feature_group_count", INT64),
-    [51] = MESSAGE("precision_config", precision_config), [52] = MESSAGE("source_target_pairs", source_target),
+    [49] = MESSAGES("replica_groups", replica_group), [50] = ONE("feature_group_count", INT64),
+    [51] = MESSAGE("precision_config", precision_config), [52] = MESSAGES("source_target_pairs", source_target),
     [54] = MESSAGE("domain_entry_sharding", op_sharding), [55] = MESSAGE("domain_exit_sharding", op_sharding),
-    [56] = ONE("constrain_layout", BOOL), [57] = MESSAGE("operand_shapes_with_layout", shape),
+    [56] = ONE("constrain_layout", BOOL), [57] = MESSAGES("operand_shapes_with_layout", shape),
     [58] = ONE("batch_group_count", INT64), [59] = MESSAGE("triangular_solve_options", triangular_solve_options),
     [60] = ONE("is_stable", BOOL), [61] = MESSAGE("parameter_replication", parameter_replication),
     [62] = MESSAGE("cholesky_options", cholesky_options), [63] = ONE("comparison_direction", STRING),
@@ -213,7 +215,7 @@ SCHEMA(instruction,
     [67] = ONE("indices_are_sorted", BOOL), [68] = MESSAGE("frontend_attributes", frontend_attributes),
     [69] = ONE("unique_indices", BOOL), [70] = ENUM("rng_algorithm", RANDOM_ALGORITHM),
     [71] = ONE("use_global_device_ids", BOOL), [72] = ONE("comparison_type", STRING),
-    [73] = ONE("is_cross_program_prefetch", BOOL), [74] = MESSAGE("output_operand_aliasing", output_operand_aliasing),
+    [73] = ONE("is_cross_program_prefetch", BOOL), [74] = MESSAGES("output_operand_aliasing", output_operand_aliasing),
     [75] = ENUM("padding_type", PADDING_TYPE), [76] = ENUM("custom_call_schedule", CUSTOM_CALL_SCHEDULE),
     [77] = ENUM("custom_call_api_version", CUSTOM_CALL_API_VERSION), [79] = ONE("async_execution_thread", STRING),
     [80] = ONE("cross_program_prefetch_index", INT32), [81] = ONE("k", INT64),
@@ -229,10 +231,10 @@ SCHEMA(instruction,
     [101] = MESSAGE("block_scaling_config", block_scaling_config));
 
 SCHEMA(program_shape,
-    [1] = MESSAGE("parameters", shape), [2] = MESSAGE("result", shape), [3] = ONE("parameter_names", STRING));
+    [1] = MESSAGES("parameters", shape), [2] = MESSAGE("result", shape), [3] = MANY("parameter_names", STRING));
 
 SCHEMA(computation,
-    [1] = ONE("name", STRING), [2] = MESSAGE("instructions", instruction),
+    [1] = ONE("name", STRING), [2] = MESSAGES("instructions", instruction),
     [4] = MESSAGE("program_shape", program_shape), [5] = ONE("id", INT64), [6] = ONE("root_id", INT64),
     [7] = ONE("is_fusion_computation", BOOL), [8] = ONE("execution_thread", STRING));
 
@@ -246,11 +248,11 @@ SCHEMA(alias_entry,
     [1] = MANY("output_shape_index", INT64), [2] = ONE("parameter_number", INT64),
     [3] = MANY("parameter_shape_index", INT64), [4] = ENUM("kind", ALIAS_KIND));
 
-SCHEMA(input_output_alias, [1] = MESSAGE("entries", alias_entry));
+SCHEMA(input_output_alias, [1] = MESSAGES("entries", alias_entry));
 
 SCHEMA(buffer_donor_entry, [1] = ONE("parameter_number", INT64), [2] = MANY("parameter_shape_index", INT64));
 
-SCHEMA(buffer_donor, [1] = MESSAGE("entries", buffer_donor_entry));
+SCHEMA(buffer_donor, [1] = MESSAGES("entries", buffer_donor_entry));
 
 SCHEMA(cross_program_prefetch, [1] = ONE("parameter", INT64), [2] = MANY("index", INT64), [3] = ONE("offset", INT64));
 
@@ -264,7 +266,7 @@ SCHEMA(computation_device, [1] = MANY("replica_device_ids", INT64));
 
 SCHEMA(device_assignment,
     [1] = ONE("replica_count", INT32), [2] = ONE("computation_count", INT32),
-    [3] = MESSAGE("computation_devices", computation_device));
+    [3] = MESSAGES("computation_devices", computation_device));
 
 SCHEMA(file_location,
     [1] = ONE("file_name_id", INT32), [2] = ONE("function_name_id", INT32), [3] = ONE("line", INT32),
@@ -273,14 +275,14 @@ SCHEMA(file_location,
 SCHEMA(stack_frame, [1] = ONE("file_location_id", INT32), [2] = ONE("parent_frame_id", INT32));
 
 SCHEMA(stack_frame_index,
-    [1] = ONE("file_names", STRING), [2] = ONE("function_names", STRING),
-    [3] = MESSAGE("file_locations", file_location), [4] = MESSAGE("stack_frames", stack_frame));
+    [1] = MANY("file_names", STRING), [2] = MANY("function_names", STRING),
+    [3] = MESSAGES("file_locations", file_location), [4] = MESSAGES("stack_frames", stack_frame));
 
 SCHEMA(recovery_entry,
     [1] = MESSAGE("old_original_array", original_array), [2] = MESSAGE("new_original_array", original_array),
     [3] = MESSAGE("recovery_module", module));
 
-SCHEMA(original_value_recovery_table, [1] = MESSAGE("entries", recovery_entry));
+SCHEMA(original_value_recovery_table, [1] = MESSAGES("entries", recovery_entry));
 
 SCHEMA(x64_config,
     [1] = ONE("xprecision_64bit_fragment", STRING), [2] = ONE("original_log_instruction_name", STRING),
@@ -291,21 +293,21 @@ SCHEMA(debug_attributes,
     [4] = ONE("partitioned", BOOL), [5] = ONE("operands_sharding", STRING), [6] = MESSAGE("x64_config", x64_config));
 
 SCHEMA(debug_attribute_table_entry,
-    [1] = MESSAGE("original_array", original_array), [2] = MESSAGE("debug_attributes", debug_attributes));
+    [1] = MESSAGE("original_array", original_array), [2] = MESSAGES("debug_attributes", debug_attributes));
 
 SCHEMA(module,
-    [1] = ONE("name", STRING), [2] = ONE("entry_computation_name", STRING), [3] = MESSAGE("computations", computation),
+    [1] = ONE("name", STRING), [2] = ONE("entry_computation_name", STRING), [3] = MESSAGES("computations", computation),
     [4] = MESSAGE("host_program_shape", program_shape), [5] = ONE("id", INT64),
     [6] = ONE("entry_computation_id", INT64), [7] = MESSAGE("schedule", schedule),
     [8] = MESSAGE("input_output_alias", input_output_alias),
-    [10] = MESSAGE("cross_program_prefetches", cross_program_prefetch), [11] = ONE("is_dynamic", BOOL),
-    [12] = MESSAGE("spmd_output_sharding", op_sharding), [13] = MESSAGE("profile_info", module_profile_info),
-    [14] = MESSAGE("spmd_parameters_shardings", op_sharding), [15] = MESSAGE("device_assignment", device_assignment),
+    [10] = MESSAGES("cross_program_prefetches", cross_program_prefetch), [11] = ONE("is_dynamic", BOOL),
+    [12] = MESSAGE("spmd_output_sharding", op_sharding), [13] = MESSAGES("profile_info", module_profile_info),
+    [14] = MESSAGES("spmd_parameters_shardings", op_sharding), [15] = MESSAGE("device_assignment", device_assignment),
     [16] = ONE("use_auto_spmd_partitioning", BOOL), [17] = MESSAGE("stack_frame_index", stack_frame_index),
     [18] = MESSAGE("buffer_donor", buffer_donor), [19] = MESSAGE("frontend_attributes", frontend_attributes),
     [20] = MESSAGE("original_value_recovery_table", original_value_recovery_table), [21] = ONE("device_type", STRING),
-    [22] = ONE("payloads", BYTES), [23] = ONE("pjrt_id", INT64),
-    [24] = MESSAGE("debug_attributes", debug_attribute_table_entry));
+    [22] = MANY("payloads", BYTES), [23] = ONE("pjrt_id", INT64),
+    [24] = MESSAGES("debug_attributes", debug_attribute_table_entry));
 
 SCHEMA(location,
     [2] = ONE("instruction_name", STRING), [3] = MANY("shape_index", INT64), [4] = ONE("instruction_id", INT64));
@@ -322,7 +324,7 @@ SCHEMA(assigned,
 SCHEMA(buffer_allocation,
     [1] = ONE("index", INT64), [2] = ONE("size", INT64), [3] = ONE("is_thread_local", BOOL),
     [5] = ONE("is_entry_computation_parameter", BOOL), [6] = ONE("parameter_number", INT64),
-    [7] = ONE("maybe_live_out", BOOL), [8] = ONE("color", INT64), [9] = MESSAGE("assigned", assigned),
+    [7] = ONE("maybe_live_out", BOOL), [8] = ONE("color", INT64), [9] = MESSAGES("assigned", assigned),
     [10] = MANY("parameter_shape_index", INT64), [11] = ONE("is_tuple", BOOL), [12] = ONE("is_constant", BOOL),
     [13] = ONE("is_parameter_aliased_with_output", BOOL));
 
@@ -331,15 +333,15 @@ SCHEMA(heap_event,
     [4] = ONE("instruction_name", STRING), [5] = ONE("share_with_canonical_id", INT64));
 
 SCHEMA(heap_simulator_trace,
-    [1] = MESSAGE("events", heap_event), [2] = ONE("whole_module_simulation", BOOL),
+    [1] = MESSAGES("events", heap_event), [2] = ONE("whole_module_simulation", BOOL),
     [3] = ONE("buffer_allocation_index", INT64));
 
 SCHEMA(peak_buffers, [1] = ONE("index", INT64), [2] = MANY("logical_buffer_ids", INT64));
 
 SCHEMA(buffer_assignment,
-    [1] = MESSAGE("logical_buffers", logical_buffer), [2] = MESSAGE("buffer_aliases", buffer_alias),
-    [3] = MESSAGE("buffer_allocations", buffer_allocation),
-    [4] = MESSAGE("heap_simulator_traces", heap_simulator_trace), [5] = MESSAGE("peak_buffers", peak_buffers));
+    [1] = MESSAGES("logical_buffers", logical_buffer), [2] = MESSAGES("buffer_aliases", buffer_alias),
+    [3] = MESSAGES("buffer_allocations", buffer_allocation),
+    [4] = MESSAGES("heap_simulator_traces", heap_simulator_trace), [5] = MESSAGES("peak_buffers", peak_buffers));
 
 SCHEMA(hlo, [1] = MESSAGE("hlo_module", module), [3] = MESSAGE("buffer_assignment", buffer_assignment));
 
