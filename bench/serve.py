@@ -44,7 +44,7 @@ class Server:
     def __init__(self, port: int, pid: int) -> None:
         self.port, self.pid = port, pid
 
-    def ask(self, tag: str, **query: float) -> tuple[float, bytes]:
+    def ask(self, tag: str, **query: float | str) -> tuple[float, bytes]:
         """Milliseconds, and the reply as it was sent."""
         target = "/data/plugin/profile/data?" + urlencode({"run": "run", "host": "vm", "tag": tag, **query})
         with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:

@@ -71,8 +71,9 @@ def test_text_is_equal_to_the_character(run, kind):
         assert ask(run, request).text == text, request
 
 
-@pytest.mark.parametrize("pattern", ["type=graph", "memory_space=", "^cli(?!.*markdown)"])
+@pytest.mark.parametrize("pattern", ["type=graph", "memory_space=", "^cli(?!.*(markdown|output_type=json))"])
 def test_replies_mean_the_same(run, pattern):
+    """XProf has no JSON view; test_xprof_tools.py checks ours."""
     assert differences(run, RECORDED, pattern) == {}
 
 

@@ -106,7 +106,7 @@ def test_the_json_of_a_module_holds_its_text_format(tmp_path):
 
     def lines(name, value):
         name = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
-        if name == "map":
+        if name == "map" and isinstance(value, dict) and "key" not in value:
             value = [{"key": key, "value": item} for key, item in value.items()]
         if isinstance(value, list):
             return [line for item in value for line in lines(name, item)]

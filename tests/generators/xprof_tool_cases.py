@@ -66,7 +66,8 @@ def operators(seed, kernel_flops):
     for turn in range(90):
         name, category = (f"fusion.{turn % 23}", "loop fusion") if turn % 4 else ("kernel.1", "custom-call")
         length = rng.randrange(20 * US, 400 * US)
-        kind = instruction(core, name, category, kernel_flops if turn % 4 == 0 else 10**9)
+        flops = 10**9 if turn % 4 else kernel_flops
+        kind = instruction(core, name, category, flops, model_flops=flops)
         core.add("XLA Ops", kind, at, length, **on_device(at, length))
         at += length + US
     return space(core)
