@@ -57,7 +57,9 @@ file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*)
 add_custom_command(OUTPUT build_id.c DEPENDS ${all_sources} cmake/build_id.cmake
   COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/src -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake)
 
-add_library(core STATIC ${sources} build_id.c)
+include(cmake/viewer.cmake)
+
+add_library(core STATIC ${sources} build_id.c viewer_files.c)
 target_include_directories(core PUBLIC src)
 target_include_directories(core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(core PUBLIC _GNU_SOURCE _DARWIN_C_SOURCE ANYPROF_VERSION="${PROJECT_VERSION}")

@@ -245,10 +245,11 @@ def test_xprofs_pages_come_from_its_package():
     for flags in (["--xprof-ui"], ["--xprof-ui", static.parent]):
         with serve(*flags, env=environment) as server:
             assert server.get("").text == server.get("data/plugin/profile/").text == "text of index.html"
+            assert "<title>anyprof</title>" in server.get("viewer.html").text
             script = server.get("data/plugin/profile/bundle.js")
             assert (script.text, script.headers["Content-Type"]) == ("text of bundle.js", "application/javascript")
             assert server.get("private.txt").status == server.get("../static/index.html").status == 404
 
     with serve(env=environment) as server:
-        assert "--xprof-ui" in server.get("").text
+        assert "<title>anyprof</title>" in server.get("").text
         assert server.get("bundle.js").status == 404

@@ -160,6 +160,14 @@ char *arena_vprintf(Arena *arena, const char *format, va_list args)
     return text;
 }
 
+char *arena_copy_lower(Arena *arena, Str text)
+{
+    char *copy = arena_copy(arena, text);
+    for (size_t i = 0; i < text.len; i++)
+        copy[i] = (char)(copy[i] >= 'A' && copy[i] <= 'Z' ? copy[i] - 'A' + 'a' : copy[i]);
+    return copy;
+}
+
 char *arena_printf(Arena *arena, const char *format, ...)
 {
     va_list args;

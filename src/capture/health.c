@@ -349,6 +349,13 @@ static void check_one(void *context, size_t index)
     arena_free(&checker.scratch);
 }
 
+Healths health_of_found(const FoundCaptures *found, Arena *arena)
+{
+    Healths healths = {ARENA_ARRAY(arena, Health, found->count), found->count, found->count};
+    parallel_for(found->count, check_one, &(Job){found, healths.at});
+    return healths;
+}
+
 bool health_check(const char *path, Arena *arena, Healths *healths, Error *err)
 {
     FoundCaptures found;
@@ -356,8 +363,7 @@ bool health_check(const char *path, Arena *arena, Healths *healths, Error *err)
     if (!captures_find(arena, path, &found, err))
         return false;
 
-    *healths = (Healths){ARENA_ARRAY(arena, Health, found.count), found.count, found.count};
-    parallel_for(found.count, check_one, &(Job){&found, healths->at});
+    *healths = health_of_found(&found, arena);
     return true;
 }
 

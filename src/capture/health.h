@@ -55,6 +55,7 @@ typedef VEC(Health) Healths;
 
 /* Checks every capture under `path`, on all threads. The list needs `healths_free` either way. */
 bool health_check(const char *path, Arena *arena, Healths *healths, Error *err);
+Healths health_of_found(const FoundCaptures *found, Arena *arena);
 void healths_free(Healths *healths);
 
 bool health_is_damaged(const Health *health);

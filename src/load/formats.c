@@ -194,7 +194,7 @@ static bool import_xplane(const FoundCapture *found, const LoadOptions *options,
     XSpace space;
     bool ok = xspace_open(&space, found->path, notices, err) &&
               check_near(found->path, xspace_clock(&space).start_ns, profile, err) &&
-              xspace_fill_profile(&space, options->detail, profile, notices, err);
+              xspace_fill_profile(&space, options->detail, profile, options->trace, notices, err);
     xspace_close(&space);
     return ok;
 }

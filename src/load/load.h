@@ -2,12 +2,14 @@
 #pragma once
 #include "base/notices.h"
 #include "capture/find.h"
+#include "import/xplane/trace.h"
 #include "load/index.h"
 #include "model/profile.h"
 
 typedef struct {
     Detail detail;
     bool allow_unstopped; /* Analyse a capture whose collection never stopped, although its figures mislead. */
+    XTrace *trace;        /* Or NULL. An XPlane file fills it, for reading the arguments of its slices later. */
 } LoadOptions;
 
 /* Does something with one capture. It returns false when nothing could be done with it. */

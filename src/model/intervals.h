@@ -26,6 +26,11 @@ static inline void intervals_add(Arena *arena, Intervals *set, Interval added)
         *VEC_ADD(arena, set) = added;
 }
 
+static inline Interval interval_moved(Interval interval, int64_t by)
+{
+    return (Interval){interval.start + by, interval.end + by};
+}
+
 /* Sorts the intervals and merges those that overlap or touch. The functions below need sets in this form. */
 void intervals_unite(Intervals *set);
 

@@ -60,8 +60,5 @@ const char *path_below(Call *call, const char *parent, Str name)
 
 bool contains_any_case(Call *call, Str text, Str part)
 {
-    char *lower = arena_copy(&call->arena, part);
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return str_contains_any_case(text, lower);
+    return str_contains_any_case(text, arena_copy_lower(&call->arena, part));
 }

@@ -1,20 +1,7 @@
 #include "app/cli/json_result.h"
 
 #include "app/cli/console.h"
-
-static void add_notices(Buffer *out, const Notices *notices, NoticeKind kind)
-{
-    json_open(out, '[');
-    FOR_EACH (item, &notices->list) {
-        if (item->kind == kind) {
-            json_open(out, '{');
-            json_untrusted(json_key(out, "path"), str_of(item->path));
-            json_untrusted(json_key(out, "message"), str_of(item->message));
-            json_close(out, '}');
-        }
-    }
-    json_close(out, ']');
-}
+#include "export/report/report_json.h"
 
 void print_json_object(Buffer *out)
 {
@@ -26,10 +13,7 @@ void print_json_object(Buffer *out)
 
 void print_json_result(Buffer *out, Notices *notices)
 {
-    notices_settle(notices);
-    json_bool(json_key(out, "partial"), notices->damage_count > 0);
-    add_notices(json_key(out, "damage"), notices, NOTICE_DAMAGE);
-    add_notices(json_key(out, "warnings"), notices, NOTICE_WARNING);
+    notices_json(out, notices);
     print_json_object(out);
 }
 

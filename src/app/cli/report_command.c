@@ -7,6 +7,7 @@
 #include "app/cluster/results.h"
 #include "export/report/report_json.h"
 #include "export/report/summarise.h"
+#include "export/viewer/viewer.h"
 
 enum { DEFAULT_TOP = 10 };
 
@@ -16,6 +17,7 @@ static const Parameter parameters[] = {
     {"rank", PARAMETER_TEXT, "LIST", .about = "Only these ranks, such as 2 or 0-7"},
     REPORT_LOOK_PARAMETERS,
     {"request", PARAMETER_TEXT, "ID", .about = "For an LLM server: say why this request was slow"},
+    {"html", PARAMETER_TEXT, "FILE", .about = "Also write the report as one page, which needs no server"},
     SLO_PARAMETER,
     {0},
 };
@@ -60,8 +62,22 @@ static bool report_request(Invocation *invocation, Inputs *inputs, Error *err)
     return ok;
 }
 
+static bool report_all(Invocation *invocation, Inputs *inputs, Summary *summary, Error *err)
+{
+    const char *page = value_of(invocation, "html").text;
+    const char *title = path_name(path_in_full(&inputs->arena, inputs->path));
+    bool ok = summarise(inputs, is_given(invocation, "partial"), summary, &invocation->notices, err) &&
+              (!page || write_report_page(page, title, summary, &invocation->notices, err));
+    if (ok)
+        print_report(invocation, summary);
+    return ok;
+}
+
 static bool read_options(const Invocation *invocation, Summary *summary, Error *err)
 {
+    if (is_given(invocation, "html") && is_given(invocation, "request"))
+        return error_set(err, STATUS_USAGE, "--html writes the whole report, so it does not go with --request");
+
     const char *objective = value_of(invocation, "slo").text;
     return (!objective || objective_parse(objective, &summary->objective, err)) &&
            number_set_parse(value_of(invocation, "steps").text, "steps", &summary->selection.steps, err) &&
@@ -109,8 +125,8 @@ static bool run(Invocation *invocation, Error *err)
 
     if (ok && is_given(invocation, "request"))
         ok = report_request(invocation, &inputs, err);
-    else if (ok && (ok = summarise(&inputs, is_given(invocation, "partial"), &summary, &invocation->notices, err)))
-        print_report(invocation, &summary);
+    else if (ok)
+        ok = report_all(invocation, &inputs, &summary, err);
 
     summary_free(&summary);
     inputs_close(&inputs);

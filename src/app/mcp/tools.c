@@ -21,7 +21,8 @@ const Command *tool_named(Str name)
 static bool is_offered(const Parameter *parameter)
 {
     return !is_common_parameter(parameter) && !is_split_job_parameter(parameter) &&
-           strcmp(parameter->name, "csv") != 0 && strcmp(parameter->name, "timeout") != 0;
+           strcmp(parameter->name, "csv") != 0 && strcmp(parameter->name, "timeout") != 0 &&
+           strcmp(parameter->name, "html") != 0;
 }
 
 static bool takes(const Invocation *invocation, const char *name)

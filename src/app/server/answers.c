@@ -286,7 +286,8 @@ static Kept *publish(Attempt *attempt)
 /* Saving comes after sending, so that the client does not wait for it. */
 static bool make_and_send(Attempt *attempt, Error *err)
 {
-    bool saves = is_worth_saving(&attempt->question->query), was_saved = saves && load_saved(attempt);
+    bool saves = !attempt->question->is_passing && is_worth_saving(&attempt->question->query),
+         was_saved = saves && load_saved(attempt);
     if (!was_saved && !compute(attempt, err)) {
         give_up_claim(attempt, attempt->is_unwanted || attempt->inputs_changed ? NULL : err);
         if (attempt->is_streaming && !attempt->is_unwanted)
@@ -351,6 +352,16 @@ void answer_ahead(Server *server, const Question *question)
     Error err;
     if (!answer(server, NULL, question, &err))
         console_log(LOG_DEBUG, "%s", err.message);
+}
+
+bool use_run(Server *server, const Question *question, RunUser *use, void *context, Error *err)
+{
+    Attempt attempt = {.server = server, .question = question};
+    bool ok = open_run(&attempt, err) && use(context, &attempt.run, err) &&
+              (inputs_hold(&attempt) ||
+               error_set(err, STATUS_INVALID, "%s: the profile changed; ask again", question->run.path));
+    close_attempt(&attempt);
+    return ok;
 }
 
 bool answer_in_place(Server *server, const Question *question, Buffer *body, Error *err)

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
+#include "load/index.h"
 
 enum { MOST_DEPTH = 32 };
 
@@ -179,6 +180,39 @@ static ListedRuns sorted_runs(Walk *walk)
     return walk->runs;
 }
 
+/* ---- Jobs ---- */
+
+static int compare_captures(const void *a, const void *b)
+{
+    return path_compare_names(((const FoundCapture *)a)->path, ((const FoundCapture *)b)->path);
+}
+
+ListedRuns catalog_jobs(Arena *arena, const ListedRuns *runs)
+{
+    ListedRuns jobs = {0};
+    Map rows = {0};
+    FOR_EACH (run, runs) {
+        const FoundCapture *capture = run->captures.at;
+        if (!capture || capture->kind == CAPTURE_SERVING || !*capture->relative_path)
+            continue;
+
+        Str folder = str_before_last(str_of(capture->relative_path), '/');
+        uint32_t row = map_number(&rows, arena, digest_of(folder).words[0]);
+        if (row == jobs.count)
+            *VEC_ADD(arena, &jobs) = (ListedRun){.name = path_join(arena, arena_copy(arena, folder), JOB_SUFFIX),
+                                                 path_parent(arena, run->path)};
+
+        ListedRun *job = &jobs.at[row];
+        job->modified_s = MAX(job->modified_s, run->modified_s);
+        *VEC_ADD(arena, &job->captures) = *capture;
+    }
+
+    VEC_KEEP_IF(&jobs, job, job->captures.count > 1);
+    FOR_EACH (job, &jobs)
+        qsort(job->captures.at, job->captures.count, sizeof(FoundCapture), compare_captures);
+    return jobs;
+}
+
 /* ---- The list as last seen ---- */
 
 ListedRun listed_run_copy(Arena *arena, ListedRun run)
@@ -204,12 +238,14 @@ ListedRuns catalog_list(Catalog *catalog, Arena *arena)
     else
         add_if_run(&walk, arena_copy(arena, xplane_host_name(catalog->root)), catalog->root);
     add_other_formats(&walk);
-    ListedRuns runs = sorted_runs(&walk);
+    ListedRuns runs = sorted_runs(&walk), jobs = catalog_jobs(arena, &runs);
 
     pthread_mutex_lock(&catalog->lock);
     arena_free(&catalog->arena);
     catalog->runs = runs;
     VEC_DETACH(&catalog->arena, &catalog->runs);
+    FOR_EACH (job, &jobs)
+        *VEC_ADD(&catalog->arena, &catalog->runs) = *job;
     FOR_EACH (run, &catalog->runs)
         *run = listed_run_copy(&catalog->arena, *run);
     pthread_mutex_unlock(&catalog->lock);
@@ -225,22 +261,18 @@ static bool find_as_last_seen(Catalog *catalog, Arena *arena, const char *name, 
         if (strcmp(run->name, name) == 0)
             *found = listed_run_copy(arena, *run);
     pthread_mutex_unlock(&catalog->lock);
-    bool is_serving = found->captures.count && found->captures.at->kind == CAPTURE_SERVING;
-    return found->name && !is_serving && path_exists(found->path);
+    return found->name && path_exists(found->path);
 }
 
 bool catalog_find(Catalog *catalog, Arena *arena, const char *name, ListedRun *run, Error *err)
 {
-    if (find_as_last_seen(catalog, arena, name, run))
+    if (find_as_last_seen(catalog, arena, name, run) &&
+        !(run->captures.count && run->captures.at->kind == CAPTURE_SERVING))
         return true;
 
-    ListedRuns runs = catalog_list(catalog, arena);
-    FOR_EACH (listed, &runs) {
-        *run = *listed;
-        if (strcmp(run->name, name) == 0)
-            return true;
-    }
-    return error_set(err, STATUS_PATH, "there is no run called '%s'", name);
+    catalog_list(catalog, arena);
+    return find_as_last_seen(catalog, arena, name, run) ||
+           error_set(err, STATUS_PATH, "there is no run called '%s'", name);
 }
 
 /* One message for what is outside and what is missing, so that it tells nothing about the rest of the machine. */

@@ -28,6 +28,10 @@ void catalog_init(Catalog *catalog, const char *root);
 /* Looks again. The names come in reverse order, which for XProf's is the newest first. */
 ListedRuns catalog_list(Catalog *catalog, Arena *arena);
 
+/* The captures that share a folder, as one run named by the folder and this suffix. `catalog_find` knows these too. */
+#define JOB_SUFFIX "*"
+ListedRuns catalog_jobs(Arena *arena, const ListedRuns *runs);
+
 bool catalog_find(Catalog *catalog, Arena *arena, const char *name, ListedRun *run, Error *err);
 
 /* The run that a folder is, or with `are_children` those of the folders in it. A relative path starts at the root. */

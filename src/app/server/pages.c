@@ -1,18 +1,13 @@
-/* The pages for a browser. XProf's come from the user's own copy of its package. */
+/* The pages for a browser: the viewer's, and XProf's, which come from the user's own copy of its package. */
 #include <glob.h>
 #include <stdlib.h>
 
 #include "app/server/server.h"
 #include "base/text.h"
 #include "codec/input.h"
+#include "export/viewer/viewer.h"
 
 #define LARGEST_FILE (256 * MIB)
-
-static const char own_page[] =
-    "<!doctype html>\n<title>anyprof</title>\n<h1>anyprof</h1>\n"
-    "<p>This server answers XProf's HTTP API. Here are its <a href=\"runs\">runs</a>.\n"
-    "<p>To see them in XProf's pages, install the <code>xprof</code> package and start anyprof with "
-    "<code>--xprof-ui</code>.\n";
 
 /* ---- Finding the package ---- */
 
@@ -101,16 +96,37 @@ static bool file_route(Visit *visit, Error *err)
     return send_file(visit, path_name(visit->path), err);
 }
 
+static bool send_packed(Visit *visit, const PackedFile *file, const char *content_type)
+{
+    bool is_gzip = request_takes_gzip(visit->request);
+    visit_describe_reply(visit, content_type, is_gzip);
+    reply_last(visit->request, is_gzip ? (Str){file->gzip, file->gzip_size} : packed_file_text(visit->arena, file));
+    return true;
+}
+
+static bool viewer_route(Visit *visit, Error *err)
+{
+    (void)err;
+    return send_packed(visit, &viewer_page, HTML_TYPE);
+}
+
+static bool graphviz_route(Visit *visit, Error *err)
+{
+    (void)err;
+    return send_packed(visit, &viewer_graphviz, type_of(str_of(visit->path)));
+}
+
 static bool page_route(Visit *visit, Error *err)
 {
-    return visit->server->xprof_ui ? send_file(visit, "index.html", err)
-                                   : visit_reply(visit, 200, HTML_TYPE, str_of(own_page));
+    return visit->server->xprof_ui ? send_file(visit, "index.html", err) : viewer_route(visit, err);
 }
 
 const Route page_routes[] = {
     {"/", page_route, ROUTE_IS_PAGE},
     {"/local", page_route, ROUTE_IS_PAGE},
     {"/index.html", page_route, ROUTE_IS_PAGE},
+    {"/viewer.html", viewer_route, ROUTE_IS_PAGE},
+    {"/viz.js", graphviz_route, 0},
     {"/index.js", file_route, 0},
     {"/bundle.js", file_route, 0},
     {"/runtime.js", file_route, 0},

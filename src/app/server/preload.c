@@ -7,6 +7,7 @@
 #include "app/server/answers.h"
 #include "app/server/crew.h"
 #include "base/sort.h"
+#include "export/viewer/viewer.h"
 
 /* A script asks at once, and should not find the cores taken. Looking for runs takes a fiftieth of the time at most. */
 #define QUIET_S 0.25
@@ -99,6 +100,10 @@ static void load_if_new(Watch *watch, const ListedRun *run, Arena *scratch)
     uint64_t state = input_state(&files).digest.words[0];
     if (map_get(&watch->loaded, state) || size_of(&files) > server->memory / INPUT_SHARE_OF_MEMORY)
         return;
+
+    wait_for_quiet(server);
+    if (!server->xprof_ui)
+        answer_ahead(server, &(Question){"/api/report", view_report_tool, *run, .files = files});
 
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         wait_for_quiet(server);

@@ -18,7 +18,7 @@
     "https://fonts.googleapis.com https://fonts.gstatic.com; connect-src 'self' data: https://www.gstatic.com; " \
     "img-src 'self' blob: data:; frame-src 'self' https://ui.perfetto.dev; frame-ancestors 'self'"
 
-static const Route *const route_lists[] = {page_routes, xprof_routes};
+static const Route *const route_lists[] = {page_routes, viewer_routes, xprof_routes};
 
 void visit_describe_reply(Visit *visit, const char *content_type, bool is_gzip)
 {

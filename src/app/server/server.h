@@ -44,7 +44,7 @@ typedef struct {
 } Route;
 
 /* Each ends in a row without a path. */
-extern const Route page_routes[], xprof_routes[];
+extern const Route page_routes[], viewer_routes[], xprof_routes[];
 
 /* Call it once the settings are filled in. Returns only on failure. */
 bool server_run(Server *server, Listener *listener, Error *err);

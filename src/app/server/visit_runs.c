@@ -1,5 +1,8 @@
 /* The run that a request names. */
-#include "app/server/server.h"
+#include <ctype.h>
+
+#include "app/server/answers.h"
+#include "base/text.h"
 
 static const char *named_folder(const Visit *visit, bool *is_session)
 {
@@ -48,4 +51,28 @@ bool visit_find_run(Visit *visit, const char *name, ListedRun *found, Error *err
 bool visit_fetch_run(Visit *visit, ListedRun *run, Error *err)
 {
     return !visit->server->remote || remote_logs_fetch(visit->server->remote, run, &visit->hold, err);
+}
+
+bool visit_begin_question(Visit *visit, const char *parameter, Question *question, Error *err)
+{
+    Str name = str_of(query_value(&visit->query, parameter, ""));
+    str_cut_suffix(&name, "/");
+    if (!visit_find_run(visit, arena_copy(visit->arena, name), &question->run, err) ||
+        !visit_fetch_run(visit, &question->run, err))
+        return false;
+
+    question->files = catalog_files(&visit->server->catalog, visit->arena, &question->run);
+    return question->files.count || question->run.captures.count ||
+           error_set(err, STATUS_PATH, "%s: holds no profile", question->run.path);
+}
+
+const char *visit_csv_name(Visit *visit, const char *subject)
+{
+    Str host = str_after_last(str_of(query_value(&visit->query, "host", "")), '-');
+    const char *run = query_value(&visit->query, "run", "");
+    char *name =
+        arena_printf(visit->arena, "%s%s%s%s%.*s", subject, *run ? "_" : "", run, host.len ? "_" : "", STR_ARGS(host));
+    for (char *at = name; *at; at++)
+        *at = isalnum((unsigned char)*at) || *at == '-' ? *at : '_';
+    return arena_printf(visit->arena, "%s.csv", name);
 }

@@ -1,5 +1,4 @@
 /* XProf's HTTP API. */
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "app/remote/capture.h"
@@ -15,20 +14,6 @@ static const char *parameter(const Visit *visit, const char *name)
 }
 
 /* ---- Runs and hosts ---- */
-
-/* About all of the run's hosts. */
-static bool begin_question(Visit *visit, Question *question, Error *err)
-{
-    Str name = str_of(parameter(visit, "run"));
-    str_cut_suffix(&name, "/");
-    if (!visit_find_run(visit, arena_copy(visit->arena, name), &question->run, err) ||
-        !visit_fetch_run(visit, &question->run, err))
-        return false;
-
-    question->files = catalog_files(&visit->server->catalog, visit->arena, &question->run);
-    return question->files.count || question->run.captures.count ||
-           error_set(err, STATUS_PATH, "%s: holds no profile", question->run.path);
-}
 
 static bool add_host(Visit *visit, const PathList *all, Str host, PathList *chosen, Error *err)
 {
@@ -97,7 +82,7 @@ static Strs hosts_for(Arena *arena, const Question *question, unsigned traits)
 static bool hosts_route(Visit *visit, Error *err)
 {
     Question question = {0};
-    if (!begin_question(visit, &question, err))
+    if (!visit_begin_question(visit, "run", &question, err))
         return false;
 
     const ToolRow *row = tool_row(str_of(parameter(visit, "tag")));
@@ -117,13 +102,13 @@ static bool hosts_route(Visit *visit, Error *err)
 static bool run_tools_route(Visit *visit, Error *err)
 {
     Question question = {"run_tools", .tool = run_tools_tool};
-    return begin_question(visit, &question, err) && answer_visit(visit, &question, err);
+    return visit_begin_question(visit, "run", &question, err) && answer_visit(visit, &question, err);
 }
 
 static bool module_list_route(Visit *visit, Error *err)
 {
     Question question = {"module_list", module_list_tool, .may_be_empty = true};
-    return begin_question(visit, &question, err) &&
+    return visit_begin_question(visit, "run", &question, err) &&
            (question.files.count ? answer_visit(visit, &question, err)
                                  : visit_reply(visit, 200, TEXT_TYPE, str_of("")));
 }
@@ -131,7 +116,7 @@ static bool module_list_route(Visit *visit, Error *err)
 static const ToolRow *tool_question(Visit *visit, Question *question, Error *err)
 {
     const ToolRow *row = tool_row(str_of(parameter(visit, "tag")));
-    if (!begin_question(visit, question, err))
+    if (!visit_begin_question(visit, "run", question, err))
         return NULL;
     if (!row || (!question->files.count && !(row->traits & TOOL_TIMELINE))) {
         error_set(err, STATUS_PATH, "No Data");
@@ -150,20 +135,9 @@ static bool data_route(Visit *visit, Error *err)
     return tool_question(visit, &question, err) && answer_visit(visit, &question, err);
 }
 
-static const char *csv_name(Visit *visit)
-{
-    Str host = str_after_last(str_of(parameter(visit, "host")), '-');
-    const char *run = parameter(visit, "run");
-    char *name = arena_printf(visit->arena, "%s%s%s%s%.*s", parameter(visit, "tag"), *run ? "_" : "", run,
-                              host.len ? "_" : "", STR_ARGS(host));
-    for (char *at = name; *at; at++)
-        *at = isalnum((unsigned char)*at) || *at == '-' ? *at : '_';
-    return arena_printf(visit->arena, "%s.csv", name);
-}
-
 static bool data_csv_route(Visit *visit, Error *err)
 {
-    Question question = {.saved_as = csv_name(visit)};
+    Question question = {.saved_as = visit_csv_name(visit, parameter(visit, "tag"))};
     const ToolRow *row = tool_question(visit, &question, err);
     if (!row)
         return false;
@@ -198,7 +172,7 @@ static bool generate_cache_route(Visit *visit, Error *err)
     PathList tags = {0};
     if (!*parameter(visit, "session_path"))
         return error_set(err, STATUS_USAGE, "name a run's folder with session_path");
-    if (!begin_question(visit, &question, err) || !choose_tools(visit, &question, &tags, err))
+    if (!visit_begin_question(visit, "run", &question, err) || !choose_tools(visit, &question, &tags, err))
         return false;
 
     preload_tools(visit->server, &question.run, &tags, &visit->hold);

@@ -280,3 +280,25 @@ void request_json(Buffer *out, const Profile *profile, const RequestStory *story
     json_close(out, ']');
     json_close(out, '}');
 }
+
+static void add_notices(Buffer *out, const Notices *notices, NoticeKind kind)
+{
+    json_open(out, '[');
+    FOR_EACH (item, &notices->list) {
+        if (item->kind == kind) {
+            json_open(out, '{');
+            json_untrusted(json_key(out, "path"), str_of(item->path));
+            json_untrusted(json_key(out, "message"), str_of(item->message));
+            json_close(out, '}');
+        }
+    }
+    json_close(out, ']');
+}
+
+void notices_json(Buffer *out, Notices *notices)
+{
+    notices_settle(notices);
+    json_bool(json_key(out, "partial"), notices->damage_count > 0);
+    add_notices(json_key(out, "damage"), notices, NOTICE_DAMAGE);
+    add_notices(json_key(out, "warnings"), notices, NOTICE_WARNING);
+}

@@ -4,6 +4,7 @@
 #pragma once
 #include "analysis/diff.h"
 #include "analysis/request.h"
+#include "base/notices.h"
 #include "codec/json_write.h"
 
 /* `top` limits the operators. */
@@ -16,6 +17,9 @@ void request_json(Buffer *out, const Profile *profile, const RequestStory *story
 
 /* `gate` is a share of 1, or negative for none. */
 void diff_json(Buffer *out, const Diff *diff, double gate);
+
+/* `partial`, `damage` and `warnings`. It settles the notices. */
+void notices_json(Buffer *out, Notices *notices);
 
 /* To the nanosecond. */
 void json_milliseconds(Buffer *out, double picoseconds);

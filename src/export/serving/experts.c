@@ -1,5 +1,7 @@
 /* The tokens that each expert got. Workers report running totals by layer and local expert, and each new routing of
  * the model's experts to their slots starts a period. */
+#include "export/serving/experts.h"
+
 #include "base/number.h"
 #include "base/sort.h"
 #include "base/text.h"
@@ -18,7 +20,9 @@ typedef struct {
 } Worker;
 
 typedef struct {
-    const ServingView *view;
+    const Serving *capture;
+    ExpertMapVisitor *visit;
+    void *context;
     Arena *arena;
     const char *name;
     const Worker *workers; /* By rank. */
@@ -60,7 +64,7 @@ static void read_sample(const Instance *instance, size_t period, size_t sample, 
     Arena scratch = {0};
     for (size_t i = 0; i < instance->worker_count; i++) {
         const Event *event = instance->workers[i].periods.at[period].samples.at[sample];
-        read_matrix(json_get(event_json(instance->view->capture, event, &scratch), "expert_hot"),
+        read_matrix(json_get(event_json(instance->capture, event, &scratch), "expert_hot"),
                     loads + i * instance->experts, instance->layers, instance->experts,
                     instance->worker_count * instance->experts);
         arena_reset(&scratch);
@@ -91,15 +95,23 @@ static double spread_between(const Instance *instance, double *before, const dou
     return total / (double)instance->layers;
 }
 
-static void write_map(const Instance *instance, size_t period, const char *kind, const double *tokens, size_t width)
+static void give_map(const Instance *instance, size_t period, const char *by, const double *tokens, size_t width)
 {
-    const ServingView *view = instance->view;
+    instance->visit(instance->context, &(ExpertMap){instance->name, period, by, tokens, instance->layers, width});
+}
+
+static void write_map(void *context, const ExpertMap *map)
+{
+    const ServingView *view = context;
+    const char *kind = map->by;
+    const double *tokens = map->tokens;
+    size_t width = map->width;
     Arena arena = {0};
     const Column columns[] = {{"layer", NULL}, {kind, NULL}, {"tokens", NULL}, {"share", NULL}};
-    double *shares = ARENA_ARRAY(&arena, double, instance->layers *width);
+    double *shares = ARENA_ARRAY(&arena, double, map->layers *width);
     Cells cells = {0};
 
-    for (size_t layer = 0; layer < instance->layers; layer++) {
+    for (size_t layer = 0; layer < map->layers; layer++) {
         double total = 0;
         for (size_t i = layer * width; i < (layer + 1) * width; i++)
             total += tokens[i];
@@ -110,20 +122,20 @@ static void write_map(const Instance *instance, size_t period, const char *kind,
         }
     }
 
-    Table table =
-        TABLE_OF_CELLS(&arena, arena_printf(&arena, "%s_eplb_%zu_summed_hot_map_by_%s", instance->name, period, kind),
-                       columns, &cells);
+    Table table = TABLE_OF_CELLS(
+        &arena, arena_printf(&arena, "%s_eplb_%zu_summed_hot_map_by_%s", map->instance, map->period, kind), columns,
+        &cells);
     write_csv(view, view->folder, &table, &arena);
     chart_heat_map(
         outputs_add(view->outputs, view->folder, arena_printf(&arena, "%s.svg", table.name)),
-        &(ChartText){arena_printf(&arena, "%s, period %zu: share of each layer's tokens", instance->name, period), kind,
-                     "layer", NULL},
-        shares, instance->layers, width);
+        &(ChartText){arena_printf(&arena, "%s, period %zu: share of each layer's tokens", map->instance, map->period),
+                     kind, "layer", NULL},
+        shares, map->layers, width);
     arena_free(&arena);
 }
 
 /* An expert may have several slots, each in some worker's routing. */
-static void write_model_map(const Instance *instance, size_t period, const double *loads)
+static void give_model_map(const Instance *instance, size_t period, const double *loads)
 {
     size_t slots = instance->worker_count * instance->experts, size = instance->layers * slots, width = 0;
     double *routing = ARENA_ARRAY(instance->arena, double, size), *tokens = ARENA_ARRAY(instance->arena, double, size);
@@ -132,8 +144,7 @@ static void write_model_map(const Instance *instance, size_t period, const doubl
     for (size_t worker = 0; worker < instance->worker_count; worker++) {
         const Event *event = instance->workers[worker].periods.at[period].routing;
         Arena scratch = {0};
-        const Json *lists =
-            event ? json_get(event_json(instance->view->capture, event, &scratch), "expert_routing") : NULL;
+        const Json *lists = event ? json_get(event_json(instance->capture, event, &scratch), "expert_routing") : NULL;
         width = width ? width : MIN(length_of(json_first(lists)), slots);
         read_matrix(lists, routing, instance->layers, width, width);
 
@@ -147,10 +158,10 @@ static void write_model_map(const Instance *instance, size_t period, const doubl
         arena_free(&scratch);
     }
     if (width)
-        write_map(instance, period, "model_expert", tokens, width);
+        give_map(instance, period, "model_expert", tokens, width);
 }
 
-static void write_period(Instance *instance, size_t period)
+static void read_period(Instance *instance, size_t period)
 {
     Arena *arena = instance->arena;
     const EventList *first = &instance->workers->periods.at[period].samples;
@@ -158,11 +169,11 @@ static void write_period(Instance *instance, size_t period)
     for (size_t i = 0; i < ranks; i++)
         count = MIN(count, instance->workers[i].periods.at[period].samples.count);
 
-    const Json *shape = count ? json_get(event_json(instance->view->capture, first->at[0], arena), "expert_hot") : NULL;
+    const Json *shape = count ? json_get(event_json(instance->capture, first->at[0], arena), "expert_hot") : NULL;
     instance->layers = length_of(shape);
     instance->experts = length_of(json_first(shape));
     if (!instance->experts ||
-        instance->layers * instance->experts > event_attributes(instance->view->capture, first->at[0])->json.len)
+        instance->layers * instance->experts > event_attributes(instance->capture, first->at[0])->json.len)
         return;
 
     double *loads = ARENA_ARRAY(arena, double, instance->layers * ranks * instance->experts);
@@ -177,22 +188,24 @@ static void write_period(Instance *instance, size_t period)
                   cell_known(*VEC_LAST(&instance->spreads)));
     }
 
-    write_map(instance, period, "rank", now, ranks);
-    write_map(instance, period, "expert", loads, ranks * instance->experts);
-    write_model_map(instance, period, loads);
+    give_map(instance, period, "rank", now, ranks);
+    give_map(instance, period, "expert", loads, ranks * instance->experts);
+    give_model_map(instance, period, loads);
 }
 
-static void write_instance(Instance *instance)
+static void read_periods(Instance *instance)
 {
-    static const Column columns[] = {{"period", NULL}, {"time", NULL}, {"std", NULL}};
-    const ServingView *view = instance->view;
-    Arena *arena = instance->arena;
     size_t periods = SIZE_MAX;
     for (size_t i = 0; i < instance->worker_count; i++)
         periods = MIN(periods, instance->workers[i].periods.count);
     for (size_t period = 0; period < periods; period++)
-        write_period(instance, period);
+        read_period(instance, period);
+}
 
+static void write_balance(const ServingView *view, const Instance *instance)
+{
+    static const Column columns[] = {{"period", NULL}, {"time", NULL}, {"std", NULL}};
+    Arena *arena = instance->arena;
     Table table = TABLE_OF_CELLS(arena, arena_printf(arena, "%s_balance_ratio", instance->name), columns,
                                  &instance->spread_cells);
     write_csv(view, view->folder, &table, arena);
@@ -215,9 +228,10 @@ static void add_to_worker(Worker *worker, const Event *event, Str attributes, Ar
         *VEC_ADD(arena, &VEC_LAST(&worker->periods)->samples) = event;
 }
 
-void write_expert_load(const ServingView *view, Arena *arena)
+typedef VEC(Instance) Instances;
+
+static Instances read_instances(const Serving *capture, Arena *arena, ExpertMapVisitor *visit, void *context)
 {
-    const Serving *capture = view->capture;
     VEC(Worker) workers = {0};
     Map numbers = {0};
     Interner names;
@@ -234,12 +248,29 @@ void write_expert_load(const ServingView *view, Arena *arena)
         add_to_worker(&workers.at[number], *event, event_attributes(capture, *event)->json, arena);
     }
 
+    Instances instances = {0};
     VEC_SORT_BY(&workers, rank);
     VEC_SORT_BY(&workers, instance);
     for (size_t first = 0, end = 0; first < workers.count; first = end) {
         while (end < workers.count && workers.at[end].instance == workers.at[first].instance)
             end++;
-        write_instance(&(Instance){view, arena, file_name_for(arena, interned(&names, workers.at[first].instance)),
-                                   workers.at + first, .worker_count = end - first});
+
+        const char *name = file_name_for(arena, interned(&names, workers.at[first].instance));
+        *VEC_ADD(arena, &instances) =
+            (Instance){capture, visit, context, arena, name, workers.at + first, .worker_count = end - first};
+        read_periods(VEC_LAST(&instances));
     }
+    return instances;
+}
+
+void visit_expert_maps(const Serving *capture, Arena *arena, ExpertMapVisitor *visit, void *context)
+{
+    read_instances(capture, arena, visit, context);
+}
+
+void write_expert_load(const ServingView *view, Arena *arena)
+{
+    Instances instances = read_instances(view->capture, arena, write_map, (void *)view);
+    FOR_EACH (instance, &instances)
+        write_balance(view, instance);
 }

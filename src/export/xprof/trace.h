@@ -29,6 +29,9 @@ typedef VEC(TraceHost) TraceHosts;
 /* Of several, one that is damaged is left out with a notice. They last until the run is closed. */
 bool trace_hosts_open(ToolCall *call, TraceHosts *hosts, Error *err);
 
+/* Opens the host's `space`, which needs closing either way. */
+bool trace_host_reopen(TraceHost *host, Arena *arena, Error *err);
+
 /* Call it before `trace_arguments`. The hosts then need `trace_hosts_close`. */
 bool trace_hosts_want_arguments(ToolCall *call, TraceHosts *hosts, Error *err);
 void trace_hosts_close(TraceHosts *hosts);

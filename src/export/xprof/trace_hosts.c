@@ -85,7 +85,8 @@ static void list_flow_ends(Profile *profile, XTrace *shown)
 
 static bool add_capture(void *profile, const FoundCapture *capture, Notices *notices, Error *err)
 {
-    return load_capture(&(LoadOptions){DETAIL_TIMELINE, .allow_unstopped = true}, capture, profile, notices, err);
+    return load_capture(&(LoadOptions){.detail = DETAIL_TIMELINE, .allow_unstopped = true}, capture, profile, notices,
+                        err);
 }
 
 static bool build_of_captures(void *object, void *context, Notices *notices, Error *err)
@@ -146,7 +147,7 @@ bool trace_hosts_open(ToolCall *call, TraceHosts *hosts, Error *err)
     return hosts->count;
 }
 
-static bool reopen_file(TraceHost *host, Arena *arena, Error *err)
+bool trace_host_reopen(TraceHost *host, Arena *arena, Error *err)
 {
     Notices said_before;
     notices_init(&said_before);
@@ -161,7 +162,7 @@ bool trace_hosts_want_arguments(ToolCall *call, TraceHosts *hosts, Error *err)
 {
     FOR_EACH (host, hosts) {
         const Profile *profile = &host->trace->profile;
-        if (host->path && !reopen_file(host, call->arena, err))
+        if (host->path && !trace_host_reopen(host, call->arena, err))
             return false;
 
         host->op_of_slice = host->path ? NULL : ARENA_ARRAY(call->arena, uint32_t, profile->slices.count);

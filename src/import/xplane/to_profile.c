@@ -325,12 +325,26 @@ static bool finish(Filler *filler, bool ok, Error *err)
     return ok && xspace_check(filler->space, err);
 }
 
-bool xspace_fill_profile(XSpace *space, Detail detail, Profile *profile, Notices *notices, Error *err)
+/* Its rows are the profile's, so those of earlier captures stay empty. */
+static void begin_trace(Filler *filler, XTrace *trace)
+{
+    const XSpace *space = filler->space;
+    *trace = (XTrace){.zero_ps = (int64_t)time_between(filler->shift_ps, 0), space->was_grouped, space->has_tpu};
+    while (trace->tracks.count < filler->profile->tracks.count)
+        *VEC_ADD(&filler->profile->arena, &trace->tracks) = (XTrack){0};
+    filler->trace = trace;
+}
+
+bool xspace_fill_profile(XSpace *space, Detail detail, Profile *profile, XTrace *trace, Notices *notices, Error *err)
 {
     Filler filler = {space, .profile = profile};
     if (!prepare(&filler, detail, notices, err))
         return finish(&filler, false, err);
 
+    if (trace) {
+        begin_trace(&filler, trace);
+        trace->path = arena_copy(&profile->arena, str_of(space->file.path));
+    }
     if (detail & DETAIL_TIMELINE) {
         filler.slice_of = ARENA_ARRAY(&filler.scratch, uint32_t, space->event_count);
         filler.launch_of = ARENA_ARRAY(&filler.scratch, uint32_t, space->event_count);
@@ -350,7 +364,7 @@ bool xspace_fill_trace(XSpace *space, Profile *profile, XTrace *trace, Notices *
 {
     Filler filler = {space, profile, .trace = trace};
     bool ok = prepare(&filler, DETAIL_TIMELINE, notices, err);
-    *trace = (XTrace){(int64_t)time_between(filler.shift_ps, 0), space->was_grouped, .has_tpu = space->has_tpu};
+    begin_trace(&filler, trace);
     if (ok)
         fill_timeline(&filler);
     return finish(&filler, ok, err);

@@ -1,7 +1,7 @@
 /* to_profile.h: one host's XSpace as a capture of the model. */
 #pragma once
 #include "import/xplane/space.h"
-#include "model/profile.h"
+#include "import/xplane/trace.h"
 
 typedef struct {
     int64_t start_ns; /* When the capture began, in Unix time; 0 if it does not say. */
@@ -10,5 +10,6 @@ typedef struct {
 
 XClock xspace_clock(XSpace *space);
 
-/* Once for a space. What is found damaged adds nothing. */
-bool xspace_fill_profile(XSpace *space, Detail detail, Profile *profile, Notices *notices, Error *err);
+/* Once for a space. What is found damaged adds nothing. `trace` may be NULL; otherwise it learns where the arguments of
+ * the added slices are. */
+bool xspace_fill_profile(XSpace *space, Detail detail, Profile *profile, XTrace *trace, Notices *notices, Error *err);

@@ -45,7 +45,8 @@ typedef struct {
 typedef VEC(XNote) XNotes;
 
 typedef struct {
-    int64_t zero_ps; /* The profile's origin, as the file counts. */
+    const char *path; /* Set only by `xspace_fill_profile`. */
+    int64_t zero_ps;  /* The profile's origin, as the file counts. */
     bool was_grouped, has_tpu;
     VEC(XProcess) processes;
     VEC(XTrack) tracks;

@@ -1,0 +1,108 @@
+// Whatever else XProf's API has for the run, as tables.
+import type { JSX } from "preact";
+import { url, useJson } from "../core/api";
+import type { Cell, PageProps } from "../core/replies";
+import { label, t } from "../core/words";
+import { Card, chosen, Empty, Facts, Loaded, Tabs, type Options } from "../parts/basics";
+import { useSheet } from "../parts/sheet";
+import { LocalTable } from "../parts/table";
+import { ToolTables, useHost } from "./tool_parts";
+
+const SHOWN_ELSEWHERE =
+  /^(trace_viewer@?|graph_viewer|memory_viewer|memory_profile|op_profile|hlo_stats|kernel_stats|framework_op_stats|roofline_model|input_pipeline_analyzer)$/;
+
+/** XProf answers these without listing them. */
+const UNLISTED = ["pod_viewer", "smart_suggestion", "inference_profile"];
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null;
+}
+
+function cellOf(value: unknown): Cell {
+  return typeof value === "string" || typeof value === "number" ? value : value == null ? null : JSON.stringify(value);
+}
+
+/** Any JSON: a list of objects becomes a table, and an object's plain members a list of facts. */
+function JsonView({ title, value }: { title: string; value: object }): JSX.Element {
+  if (Array.isArray(value)) {
+    const items = value.map((item: unknown) =>
+      Object.fromEntries(
+        Object.entries(isObject(item) ? item : { value: item }).map(([name, own]) => [name, cellOf(own)]),
+      ),
+    );
+    const names = [...new Set(items.flatMap((item) => Object.keys(item)))];
+    return (
+      <Card title={title}>
+        <LocalTable columns={names.map((name) => ({ name, label: name }))} items={items} />
+      </Card>
+    );
+  }
+
+  const members = Object.entries(value) as [string, unknown][];
+  const facts = members.filter(([, own]) => !isObject(own));
+  return (
+    <>
+      {facts.length > 0 && (
+        <Card title={title}>
+          <div class="padded many">
+            <Facts facts={facts.map(([name, own]) => [name, cellOf(own)])} />
+          </div>
+        </Card>
+      )}
+      {members.map(
+        ([name, own]) =>
+          isObject(own) && Object.keys(own).length > 0 && <JsonView title={`${title} · ${name}`} value={own} />,
+      )}
+    </>
+  );
+}
+
+function isBlank(value: unknown): boolean {
+  return isObject(value) && Object.values(value).every(isBlank);
+}
+
+function RawTool({ tool, host }: { tool: string; host: string }): JSX.Element {
+  const reply = useJson<object>(url("data", { tag: tool, host }));
+  return (
+    <Loaded from={reply}>
+      {(value) =>
+        isBlank(value) ? (
+          <Empty>{t("The capture does not record this.")}</Empty>
+        ) : (
+          <JsonView title={label(tool)} value={value} />
+        )
+      }
+    </Loaded>
+  );
+}
+
+function HostTool({ tool, host }: { tool: string; host: string }): JSX.Element {
+  const described = useSheet({ tool, host, limit: 0 });
+  return (
+    <Loaded from={described}>
+      {({ tables }) => (tables.length ? <ToolTables tool={tool} host={host} /> : <RawTool tool={tool} host={host} />)}
+    </Loaded>
+  );
+}
+
+function Tool({ tool }: { tool: string }): JSX.Element {
+  const [host, picker] = useHost(tool);
+  return (
+    <>
+      {picker && <div class="toolbar">{picker}</div>}
+      {host === undefined ? <p aria-busy="true" /> : <HostTool key={host} tool={tool} host={host} />}
+    </>
+  );
+}
+
+export function ToolsPage({ tools }: PageProps): JSX.Element {
+  const tabs: Options = [...new Set([...tools, ...UNLISTED])]
+    .filter((tool) => !SHOWN_ELSEWHERE.test(tool))
+    .map((tool) => [tool, label(tool)]);
+  return (
+    <>
+      <Tabs page="tools" tabs={tabs} />
+      <Tool key={chosen("tab", tabs)} tool={chosen("tab", tabs)} />
+    </>
+  );
+}
