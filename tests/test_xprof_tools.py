@@ -138,3 +138,12 @@ def test_damage_ends_in_an_answer(name, tmp_path):
             for tag in ("inference_profile", "perf_counters", "kernel_utilization", "megascale_stats"):
                 reply = server.get("data", session_path=run.resolve(), run=run.name, tag=tag, perfetto="true")
                 assert reply.status == 200 or "vm.xplane.pb" in reply.text
+
+
+def test_a_limit_keeps_the_largest_of_many_readings(tmp_path):
+    run = write_run("v7x", tmp_path / "run")
+    table = served_json(run, "data?tag=perf_counters")["rows"]
+    values = sorted((row["c"][5]["v"] for row in table if row["c"][5]["v"]), reverse=True)
+    reply = json.loads(anyprof("get_perf_counters", run, "--limit=70").stdout)
+    assert reply["summary"]["matched_rows"] == len(values) > 4000
+    assert [reading["value"] for reading in reply["counters"]] == values[:70]

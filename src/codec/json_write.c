@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 static void add_escaped(Buffer *out, Str text)
 {
     static const char meanings[] = "\"\\\n\r\t\b\f", letters[] = "\"\\nrtbf";
@@ -41,6 +43,11 @@ void json_string(Buffer *out, Str text)
 
 void json_untrusted(Buffer *out, Str text)
 {
+    if (str_is_ascii(text)) {
+        json_string(out, text);
+        return;
+    }
+
     Buffer valid = {0};
     buffer_valid_utf8(&valid, text);
     json_string(out, buffer_view(&valid));

@@ -10,6 +10,8 @@
 #include "codec/pattern.h"
 #include "import/xplane/counters.h"
 
+enum { FEWEST_PRUNED = 1024 };
+
 typedef struct {
     char *text; /* In lower case; NULL lets everything through. */
     bool is_pattern;
@@ -30,10 +32,12 @@ typedef struct {
     Literal chip;
     bool drops_empty;
 
-    uint64_t total, counting, all_ones;
+    uint64_t limit, total, counting, all_ones, matched;
     Interner hosts;
     Map kernel_names, counter_names, chips;
-    VEC(Reading) kept;
+    VEC(Reading) kept; /* Those that may yet be listed. */
+    uint64_t least_rank;
+    size_t pruned_count;
 } Readings;
 
 static char *in_lower_case(Arena *arena, Str text)
@@ -69,16 +73,38 @@ static bool passes(Readings *all, Filter *filter, StrId id)
     return *verdict == 2;
 }
 
+static uint64_t highest_first(const void *reading)
+{
+    return ~((const Reading *)reading)->rank;
+}
+
+/* Keeps as many as the limit allows, and any that tie with the last. */
+static void prune(Readings *all)
+{
+    VEC_SORT(&all->kept, highest_first);
+    if (all->limit < all->kept.count) {
+        all->least_rank = all->limit ? all->kept.at[all->limit - 1].rank : UINT64_MAX;
+        VEC_KEEP_IF(&all->kept, reading, reading->rank >= all->least_rank);
+    }
+    all->pruned_count = all->kept.count;
+}
+
 static void add_reading(Readings *all, const Reading *reading)
 {
     bool counts = reading->value && reading->value != UINT64_MAX;
     all->total++;
     all->counting += counts;
     all->all_ones += reading->value == UINT64_MAX;
-    if ((counts || !all->drops_empty) && (all->chip.kind == LITERAL_NONE || all->chip.integer == reading->chip) &&
-        passes(all, &all->kernels, reading->kernel) && passes(all, &all->sets, reading->sets) &&
-        (passes(all, &all->counters, reading->counter) || passes(all, &all->counters, reading->about)))
+    if ((!counts && all->drops_empty) || (all->chip.kind != LITERAL_NONE && all->chip.integer != reading->chip) ||
+        !passes(all, &all->kernels, reading->kernel) || !passes(all, &all->sets, reading->sets) ||
+        !(passes(all, &all->counters, reading->counter) || passes(all, &all->counters, reading->about)))
+        return;
+
+    all->matched++;
+    if (reading->rank >= all->least_rank)
         *VEC_ADD(&all->call->arena, &all->kept) = *reading;
+    if (all->kept.count > 2 * all->pruned_count + FEWEST_PRUNED)
+        prune(all);
 }
 
 /* `names` has the name of each of the plane's kinds that was met. */
@@ -145,20 +171,13 @@ static int compare_ranked(const void *left, const void *right)
     return order ? order : a->reading < b->reading ? -1 : 1;
 }
 
-/* The first `count` in order, and after them any that tie with the last. */
-static const Ranked *rank(Readings *all, size_t count)
+static const Ranked *rank(Readings *all)
 {
-    Arena *arena = &all->call->arena;
-    SortEntry *order = ARENA_ARRAY(arena, SortEntry, all->kept.count);
-    for (uint32_t i = 0; i < all->kept.count; i++)
-        order[i] = (SortEntry){~all->kept.at[i].rank, i};
-    sort_entries(order, all->kept.count);
-
-    while (count && count < all->kept.count && order[count].key == order[count - 1].key)
-        count++;
-    Ranked *ranked = ARENA_ARRAY(arena, Ranked, count);
+    prune(all);
+    size_t count = all->kept.count;
+    Ranked *ranked = ARENA_ARRAY(&all->call->arena, Ranked, count);
     for (size_t i = 0; i < count; i++) {
-        const Reading *reading = &all->kept.at[order[i].item];
+        const Reading *reading = &all->kept.at[i];
         ranked[i] = (Ranked){reading, interned(&all->texts, reading->counter), interned(&all->texts, reading->kernel)};
     }
     qsort(ranked, count, sizeof *ranked, compare_ranked);
@@ -171,7 +190,7 @@ static void put_summary(Buffer *out, const Readings *all, size_t returned)
     json_uint(json_key(out, "total_rows"), all->total);
     json_uint(json_key(out, "non_zero_rows"), all->counting);
     json_uint(json_key(out, "sentinel_all_ones_rows"), all->all_ones);
-    json_uint(json_key(out, "matched_rows"), all->kept.count);
+    json_uint(json_key(out, "matched_rows"), all->matched);
     json_uint(json_key(out, "returned_rows"), returned);
     json_uint(json_key(out, "unique_kernels"), all->kernel_names.count);
     json_uint(json_key(out, "unique_counters"), all->counter_names.count);
@@ -209,8 +228,8 @@ static void put_reading(Buffer *out, const Interner *texts, const Reading *readi
 static void put_readings(Call *call, Readings *all)
 {
     Buffer *out = &call->reply;
-    size_t count = MIN((uint64_t)option_int(call, "limit"), all->kept.count);
-    const Ranked *ranked = rank(all, count);
+    size_t count = MIN(all->limit, all->matched);
+    const Ranked *ranked = rank(all);
 
     json_open(out, '{');
     put_text(out, "status", "%s", all->total ? "OK" : "NO_PERF_COUNTERS");
@@ -225,6 +244,7 @@ static void put_readings(Call *call, Readings *all)
 bool answer_readings(Call *call, Error *err)
 {
     Readings all = {call, .chip = option_number(call, "chip_id"), .drops_empty = option_flag(call, "non_zero_only")};
+    all.limit = (uint64_t)option_int(call, "limit");
     interner_init(&all.texts, &call->arena);
     interner_init(&all.hosts, &call->arena);
     filter_open(&all.kernels, call, "kernel_filter");

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "import/xplane/counters.h"
 
+enum { SAMPLES_AT_ONCE = 32 };
+
 /* What an event's kind says, for events that do not say it themselves. */
 typedef struct {
     uint64_t id, value;
@@ -56,7 +58,7 @@ static const KindCounter *read_kinds(Arena *arena, const XPlane *plane)
 }
 
 /* Returns its duration. */
-static int64_t add_reading(const Sampling *sampling, const SampleTask *task, Str event, Counters *counters,
+static int64_t add_reading(const Sampling *sampling, SampleTask *task, Str event, Counters *counters,
                            Arena *arena)
 {
     XEventHead head;
@@ -72,6 +74,7 @@ static int64_t add_reading(const Sampling *sampling, const SampleTask *task, Str
 
     read.id = read.id ? read.id : head.kind_id;
     Counter *counter = read.has_value && read.id ? counter_at(counters, arena, read.id) : NULL;
+    task->has_counters |= counter != NULL;
     if (counter && sampling->run->choice.is_by_kernel)
         counter->value += read.value;
     else if (counter && head.offset_ps >= counter->time_ps)
@@ -79,34 +82,41 @@ static int64_t add_reading(const Sampling *sampling, const SampleTask *task, Str
     return head.duration_ps;
 }
 
-static void read_sample(void *context, size_t index)
+static void read_sample(const Sampling *sampling, SampleTask *task, Counters *counters, Arena *arena)
 {
-    Sampling *sampling = context;
     const SampleChoice *choice = &sampling->run->choice;
-    SampleTask *task = &sampling->tasks.at[index];
-    Arena scratch = {0};
-    Counters counters = {0};
     int64_t longest_ps = 0;
+    FOR_EACH (counter, &counters->list)
+        *counter = NO_READING;
 
     Wire wire = wire_over(task->line->bytes);
     for (WireField field; wire_next(&wire, &field);) {
-        int64_t duration_ps =
-            field.tag == TAG_BYTES(4) ? add_reading(sampling, task, field.payload, &counters, &scratch) : 0;
+        int64_t duration_ps = field.tag == TAG_BYTES(4) ? add_reading(sampling, task, field.payload, counters, arena) : 0;
         longest_ps = MAX(longest_ps, duration_ps);
     }
     if (wire.damaged)
         xspace_mark_damage(sampling->space, wire.at, "a line");
+    if (!task->has_counters)
+        return;
 
-    task->has_counters = counters.list.count;
     task->sample.duration_us = choice->duration_us > 0 ? choice->duration_us : (double)longest_ps / 1e3 / 1e3;
     if (choice->is_by_kernel && task->sample.duration_us > 0)
-        tpu_assume_cycles(task->model, &counters, &scratch, task->sample.duration_us, choice->forces_duration);
-    if (task->has_counters) {
-        task->sample.uses = tpu_unit_uses(task->model, &counters, &scratch);
-        pthread_mutex_lock(&sampling->space->lock);
-        VEC_DETACH(sampling->run->arena, &task->sample.uses);
-        pthread_mutex_unlock(&sampling->space->lock);
-    }
+        tpu_assume_cycles(task->model, counters, arena, task->sample.duration_us, choice->forces_duration);
+    task->sample.uses = tpu_unit_uses(task->model, counters, arena);
+
+    pthread_mutex_lock(&sampling->space->lock);
+    VEC_DETACH(sampling->run->arena, &task->sample.uses);
+    pthread_mutex_unlock(&sampling->space->lock);
+}
+
+/* Samples mostly have the same counters, so several share one table. */
+static void read_samples(void *context, size_t index)
+{
+    const Sampling *sampling = context;
+    Arena scratch = {0};
+    Counters counters = {0};
+    for (size_t i = index * SAMPLES_AT_ONCE; i < MIN((index + 1) * SAMPLES_AT_ONCE, sampling->tasks.count); i++)
+        read_sample(sampling, &sampling->tasks.at[i], &counters, &scratch);
     arena_free(&scratch);
 }
 
@@ -185,7 +195,7 @@ void sampled_run_add(void *context, XSpace *space)
             add_device(&sampling, plane);
     }
 
-    parallel_for(sampling.tasks.count, read_sample, &sampling);
+    parallel_for(divide_up(sampling.tasks.count, SAMPLES_AT_ONCE), read_samples, &sampling);
     FOR_EACH (task, &sampling.tasks)
         if (task->has_counters)
             *VEC_ADD(run->arena, &run->devices.at[task->device].samples) = task->sample;

@@ -44,6 +44,8 @@ typedef struct {
     int64_t time_ps;
 } Counter;
 
+#define NO_READING ((Counter){0, INT64_MIN})
+
 typedef struct {
     Map numbers;
     VEC(Counter) list;
@@ -54,7 +56,7 @@ static inline Counter *counter_at(Counters *counters, Arena *arena, uint64_t id)
 {
     uint32_t number = map_number(&counters->numbers, arena, id);
     if (number == counters->list.count)
-        *VEC_ADD(arena, &counters->list) = (Counter){0, INT64_MIN};
+        *VEC_ADD(arena, &counters->list) = NO_READING;
     return &counters->list.at[number];
 }
 
