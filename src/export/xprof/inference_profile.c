@@ -271,6 +271,14 @@ static DataTable tensor_table(const ServedRun *run, const ModelWork *all)
     return table;
 }
 
+static bool has_any_model(const ServedRun *run, const ServedWorks *list)
+{
+    FOR_EACH (work, list)
+        if (work->model || !run->models.count)
+            return true;
+    return false;
+}
+
 static bool has_tensors(const ServedWorks *list)
 {
     FOR_EACH (work, list)
@@ -302,7 +310,7 @@ bool inference_profile_tool(ToolCall *call, Error *err)
         *VEC_ADD(call->arena, &models) = (NamedModel){str_of("ALL"), ARENA_NEW(call->arena, ServedModel)};
     qsort(models.at, models.count, sizeof *models.at, compare_models);
 
-    bool has_batches = work_of(&run, &run.batches, STR_EMPTY).count;
+    bool has_batches = has_any_model(&run, &run.batches);
     bool shows_tensors = has_tensors(&run.requests) || has_tensors(&run.batches);
     DataTable names = DATA_TABLE(call->arena, model_columns, 0);
     data_property(&names, "hasBatching", "%s", has_batches ? "true" : "false");

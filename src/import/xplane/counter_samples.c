@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "import/xplane/counters.h"
 
-enum { SAMPLES_AT_ONCE = 32 };
+enum { FEWEST_BATCHES = 8, MOST_IN_BATCH = 256 };
 
 /* What an event's kind says, for events that do not say it themselves. */
 typedef struct {
@@ -26,6 +26,7 @@ typedef struct {
     XSpace *space;
     Arena arena;
     VEC(SampleTask) tasks;
+    size_t batch_size;
 } Sampling;
 
 static void take_stat(KindCounter *counter, StatName meaning, XStat stat)
@@ -58,8 +59,7 @@ static const KindCounter *read_kinds(Arena *arena, const XPlane *plane)
 }
 
 /* Returns its duration. */
-static int64_t add_reading(const Sampling *sampling, SampleTask *task, Str event, Counters *counters,
-                           Arena *arena)
+static int64_t add_reading(const Sampling *sampling, SampleTask *task, Str event, Counters *counters, Arena *arena)
 {
     XEventHead head;
     WireField field;
@@ -82,7 +82,7 @@ static int64_t add_reading(const Sampling *sampling, SampleTask *task, Str event
     return head.duration_ps;
 }
 
-static void read_sample(const Sampling *sampling, SampleTask *task, Counters *counters, Arena *arena)
+static void read_sample(const Sampling *sampling, SampleTask *task, Counters *counters, UnitUses *uses, Arena *arena)
 {
     const SampleChoice *choice = &sampling->run->choice;
     int64_t longest_ps = 0;
@@ -91,7 +91,8 @@ static void read_sample(const Sampling *sampling, SampleTask *task, Counters *co
 
     Wire wire = wire_over(task->line->bytes);
     for (WireField field; wire_next(&wire, &field);) {
-        int64_t duration_ps = field.tag == TAG_BYTES(4) ? add_reading(sampling, task, field.payload, counters, arena) : 0;
+        int64_t duration_ps =
+            field.tag == TAG_BYTES(4) ? add_reading(sampling, task, field.payload, counters, arena) : 0;
         longest_ps = MAX(longest_ps, duration_ps);
     }
     if (wire.damaged)
@@ -102,7 +103,8 @@ static void read_sample(const Sampling *sampling, SampleTask *task, Counters *co
     task->sample.duration_us = choice->duration_us > 0 ? choice->duration_us : (double)longest_ps / 1e3 / 1e3;
     if (choice->is_by_kernel && task->sample.duration_us > 0)
         tpu_assume_cycles(task->model, counters, arena, task->sample.duration_us, choice->forces_duration);
-    task->sample.uses = tpu_unit_uses(task->model, counters, arena);
+    tpu_unit_uses(task->model, counters, arena, uses);
+    task->sample.uses = *uses;
 
     pthread_mutex_lock(&sampling->space->lock);
     VEC_DETACH(sampling->run->arena, &task->sample.uses);
@@ -115,8 +117,10 @@ static void read_samples(void *context, size_t index)
     const Sampling *sampling = context;
     Arena scratch = {0};
     Counters counters = {0};
-    for (size_t i = index * SAMPLES_AT_ONCE; i < MIN((index + 1) * SAMPLES_AT_ONCE, sampling->tasks.count); i++)
-        read_sample(sampling, &sampling->tasks.at[i], &counters, &scratch);
+    UnitUses uses = {0};
+    for (size_t i = index * sampling->batch_size; i < MIN((index + 1) * sampling->batch_size, sampling->tasks.count);
+         i++)
+        read_sample(sampling, &sampling->tasks.at[i], &counters, &uses, &scratch);
     arena_free(&scratch);
 }
 
@@ -195,7 +199,8 @@ void sampled_run_add(void *context, XSpace *space)
             add_device(&sampling, plane);
     }
 
-    parallel_for(divide_up(sampling.tasks.count, SAMPLES_AT_ONCE), read_samples, &sampling);
+    sampling.batch_size = MIN(sampling.tasks.count / FEWEST_BATCHES + 1, (size_t)MOST_IN_BATCH);
+    parallel_for(divide_up(sampling.tasks.count, sampling.batch_size), read_samples, &sampling);
     FOR_EACH (task, &sampling.tasks)
         if (task->has_counters)
             *VEC_ADD(run->arena, &run->devices.at[task->device].samples) = task->sample;

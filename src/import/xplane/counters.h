@@ -68,7 +68,8 @@ typedef struct {
 
 typedef VEC(UnitUse) UnitUses;
 
-UnitUses tpu_unit_uses(const TpuModel *model, const Counters *counters, Arena *arena);
+/* Replaces `uses`. */
+void tpu_unit_uses(const TpuModel *model, const Counters *counters, Arena *arena, UnitUses *uses);
 
 /* Takes the cores' cycles from a duration: where they were not counted, or with `always` everywhere. */
 void tpu_assume_cycles(const TpuModel *model, Counters *counters, Arena *arena, double duration_us, bool always);
@@ -104,5 +105,5 @@ typedef struct {
     VEC(SampledDevice) devices;
 } SampledRun;
 
-/* A SpaceVisitor for a SampledRun, which borrows nothing from the space. */
-void sampled_run_add(void *run, XSpace *space);
+/* A SpaceVisitor whose context is a SampledRun, which borrows nothing from the space. */
+void sampled_run_add(void *context, XSpace *space);

@@ -83,7 +83,8 @@ typedef struct {
 } Item;
 
 typedef struct {
-    ServedWork work;
+    StrId model;
+    int32_t id, size, padding;
     Span span; /* Of its host events. */
     bool is_request, is_batch, has_model;
     unsigned marks; /* A bit for each that it has. */
@@ -102,7 +103,8 @@ typedef struct {
     ServedRun *run;
     XSpace *space;
     Arena arena, scratch;
-    Map numbers;
+    size_t root_count; /* The groups that have roots are numbered as they are. */
+    Map numbers;       /* Of the others, after those. */
     VEC(Group) groups;
     VEC(Item) items;
     EventNumbers marked[COUNT_OF(known_events)], own_requests;
@@ -140,11 +142,19 @@ bool xspace_may_serve(const XSpace *space)
 
 /* ---- Groups ---- */
 
+static void add_group(Server *server, int32_t id)
+{
+    *VEC_ADD(&server->arena, &server->groups) = (Group){.id = id, .span = {INT64_MAX, INT64_MIN}};
+}
+
 static uint32_t group_number(Server *server, int32_t id)
 {
-    uint32_t number = map_number(&server->numbers, &server->arena, (uint32_t)id);
+    if ((uint32_t)id < server->root_count)
+        return (uint32_t)id;
+
+    uint32_t number = (uint32_t)server->root_count + map_number(&server->numbers, &server->arena, (uint32_t)id);
     if (number == server->groups.count)
-        *VEC_ADD(&server->arena, &server->groups) = (Group){.work.id = id, .span = {INT64_MAX, INT64_MIN}};
+        add_group(server, id);
     return number;
 }
 
@@ -177,7 +187,6 @@ static void list_host_events(Server *server)
     for (size_t i = 0; i < host->kinds.count; i++)
         positions[i] = known_position(host->kinds.at[i].name);
 
-    Group *group = NULL;
     FOR_EACH (line, &host->lines) {
         FOR_EACH_EVENT (event, server->space, line) {
             uint8_t position = positions[host->sites.at[event->site].kind];
@@ -186,7 +195,7 @@ static void list_host_events(Server *server)
             if (!(event->flags & EVENT_HAS_GROUP))
                 continue;
 
-            group = group && group->work.id == event->group ? group : group_of(server, event->group);
+            Group *group = group_of(server, event->group);
             group->span = (Span){MIN(group->span.start_ps, event->start_ps), MAX(group->span.end_ps, event->end_ps)};
             if (position)
                 *VEC_ADD(&server->arena, &server->marked[position]) = (uint32_t)(event - server->space->events);
@@ -250,8 +259,8 @@ static void note_model(Server *server, Group *group, const XStats *stats)
 
     bool is_number = stats->types[STAT_MODEL] == VALUE_INT || stats->types[STAT_MODEL] == VALUE_UINT;
     group->has_model = true;
-    group->work.model = is_number ? intern_number(&server->run->strings, stat_integer(stats, STAT_MODEL))
-                                  : intern_untrusted(&server->run->strings, stat_text(stats, STAT_MODEL));
+    group->model = is_number ? intern_number(&server->run->strings, stat_integer(stats, STAT_MODEL))
+                             : intern_untrusted(&server->run->strings, stat_text(stats, STAT_MODEL));
 }
 
 static void note_time(Group *group, Mark mark, int64_t time_ps)
@@ -285,10 +294,10 @@ static void note_stats(Server *server, Group *group, Mark mark, uint32_t event)
     if (mark < MARK_BATCHING)
         note_model(server, group, &stats);
     if (mark == MARK_SCHEDULE && !group->is_batch && stat_has(&stats, STAT_REQUEST_SIZE))
-        group->work.size = (int32_t)stat_signed(&stats, STAT_REQUEST_SIZE);
+        group->size = (int32_t)stat_signed(&stats, STAT_REQUEST_SIZE);
     if (mark == MARK_JOIN && group->is_batch && stat_has(&stats, STAT_PADDING) && stat_has(&stats, STAT_PADDED_SIZE)) {
-        group->work.size = (int32_t)stat_signed(&stats, STAT_PADDED_SIZE);
-        group->work.padding = (int32_t)stat_signed(&stats, STAT_PADDING);
+        group->size = (int32_t)stat_signed(&stats, STAT_PADDED_SIZE);
+        group->padding = (int32_t)stat_signed(&stats, STAT_PADDING);
     }
     if (mark >= MARK_WRITE_BEGIN && stat_has(&stats, STAT_CONSUMER))
         note_transfer(server, mark, event, stat_integer(&stats, STAT_CONSUMER));
@@ -347,12 +356,12 @@ static StrId model_of_request(Server *server, const Group *request, bool is_own)
     if (!server->space->groups->graph)
         return FIRST_MODEL;
     if (is_own ? request->has_model : server->request_mark != MARK_BATCHING)
-        return use_model(server, request->work.model);
+        return use_model(server, request->model);
 
     StrId model = FIRST_MODEL;
     FOR_EACH_ITEM(child, server, request->children)
     {
-        StrId named = use_model(server, server->groups.at[child->value].work.model);
+        StrId named = use_model(server, server->groups.at[child->value].model);
         model = model == FIRST_MODEL || model == named ? named : STR_EMPTY;
         if (!is_own)
             break;
@@ -365,7 +374,7 @@ static void add_requests(Server *server, const EventNumbers *events, bool are_ow
     FOR_EACH (event, events) {
         Group *group = group_of(server, server->space->events[*event].group);
         if (!group->is_batch && !group->is_request)
-            group->work.model = model_of_request(server, group, are_own);
+            group->model = model_of_request(server, group, are_own);
         group->is_request = !group->is_batch;
     }
 }
@@ -436,7 +445,7 @@ static void add_group_stages(Server *server, const Group *group, Milestones *tim
     times->completed_ps = MAX(times->completed_ps, marked_or(group, MARK_COMPLETE, INT64_MIN));
 }
 
-static void split_request(Server *server, Group *request)
+static void split_request(Server *server, const Group *request, ServedWork *work)
 {
     Milestones times = {INT64_MAX, INT64_MAX, INT64_MAX, INT64_MIN, INT64_MIN};
     add_group_stages(server, request, &times);
@@ -450,7 +459,7 @@ static void split_request(Server *server, Group *request)
         add_stage(server, STAGE_FINISH, done_ps, request->span.end_ps);
     if (times.scheduled_ps < INT64_MAX && times.joined_ps < INT64_MAX)
         add_stage(server, STAGE_BATCHING, times.scheduled_ps, times.joined_ps);
-    sweep_stages(server, request->work.stage_ps);
+    sweep_stages(server, work->stage_ps);
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -459,7 +468,7 @@ static int compare_texts(const void *a, const void *b)
 }
 
 /* There is no pattern unless every tensor has a shape and a layout. */
-static void describe_tensors(Server *server, Group *group, Arena *scratch)
+static void describe_tensors(Server *server, const Group *group, ServedWork *work, Arena *scratch)
 {
     Strs lines = {0};
     FOR_EACH_ITEM(tensor, server, group->tensors)
@@ -470,7 +479,7 @@ static void describe_tensors(Server *server, Group *group, Arena *scratch)
         if (!stat_has(&stats, STAT_SHAPE) || !stat_has(&stats, STAT_LAYOUT))
             return;
 
-        group->work.tensors_ps += span_length(tensor->span);
+        work->tensors_ps += span_length(tensor->span);
         *VEC_ADD(scratch, &lines) =
             str_of(arena_printf(scratch, "%.*s %.*s %.*s", STR_ARGS(xevent_kind(stats.plane, event)->name),
                                 STR_ARGS(stat_text(&stats, STAT_SHAPE)), STR_ARGS(stat_text(&stats, STAT_LAYOUT))));
@@ -482,12 +491,12 @@ static void describe_tensors(Server *server, Group *group, Arena *scratch)
         buffer_text(&text, line == lines.at ? "" : "\n");
         buffer_str(&text, *line);
     }
-    group->work.tensors = intern_untrusted(&server->run->strings, buffer_view(&text));
+    work->tensors = intern_untrusted(&server->run->strings, buffer_view(&text));
     buffer_free(&text);
 }
 
 /* Each once, in the order in which they were met. */
-static void describe_programs(Server *server, Group *group, Arena *scratch)
+static void describe_programs(Server *server, const Group *group, ServedWork *work, Arena *scratch)
 {
     VEC(StrId) latest_first = {0};
     FOR_EACH_ITEM(program, server, group->programs)
@@ -498,40 +507,45 @@ static void describe_programs(Server *server, Group *group, Arena *scratch)
     for (size_t i = latest_first.count; i-- > 0;)
         if (!(*map_at(&seen, scratch, latest_first.at[i]))++)
             buffer_printf(&text, "%s%s", text.len ? ", " : "", interned(&server->run->strings, latest_first.at[i]).at);
-    group->work.programs = intern(&server->run->strings, buffer_view(&text));
+    work->programs = intern(&server->run->strings, buffer_view(&text));
     buffer_free(&text);
 }
 
-static void keep_work(Server *server, Group *group, ServedWorks *list)
+static void keep_work(Server *server, const Group *group, ServedWork *work, ServedWorks *list)
 {
     if (group->tensors)
-        describe_tensors(server, group, &server->scratch);
+        describe_tensors(server, group, work, &server->scratch);
     if (group->is_batch && group->programs)
-        describe_programs(server, group, &server->scratch);
+        describe_programs(server, group, work, &server->scratch);
     arena_reset(&server->scratch);
 
-    group->work.model = settled_model(server, group->work.model);
-    group->work.start_ps = (uint64_t)group->span.start_ps;
-    group->work.duration_ps = span_length(group->span);
-    *VEC_ADD(server->run->arena, list) = group->work;
+    work->id = group->id;
+    work->model = settled_model(server, group->model);
+    work->size = group->size;
+    work->padding = group->padding;
+    work->start_ps = (uint64_t)group->span.start_ps;
+    work->duration_ps = span_length(group->span);
+    *VEC_ADD(server->run->arena, list) = *work;
 }
 
 static void keep_batch(Server *server, Group *batch)
 {
     const Group *first = batch->first_parent ? &server->groups.at[batch->first_parent - 1] : NULL;
-    batch->work.model = first && first->is_request ? first->work.model : FIRST_MODEL;
+    batch->model = first && first->is_request ? first->model : FIRST_MODEL;
     batch->number = (uint32_t)server->run->batches.count;
     FOR_EACH_ITEM(stage, server, batch->stages)
     add_stage(server, stage->value, stage->span.start_ps, stage->span.end_ps);
-    sweep_stages(server, batch->work.stage_ps);
-    keep_work(server, batch, &server->run->batches);
+
+    ServedWork work = {0};
+    sweep_stages(server, work.stage_ps);
+    keep_work(server, batch, &work, &server->run->batches);
 }
 
 /* A request lasts at least until its first batch ends, and a batch's delay is that of its earliest request. */
 static void keep_request(Server *server, Group *request)
 {
     ServedRun *run = server->run;
-    request->work.first_batch = (uint32_t)run->batch_numbers.count;
+    ServedWork work = {.first_batch = (uint32_t)run->batch_numbers.count};
     FOR_EACH_ITEM(child, server, request->children)
     {
         const Group *batch = &server->groups.at[child->value];
@@ -541,19 +555,23 @@ static void keep_request(Server *server, Group *request)
         uint64_t delay_ps = time_between(request->span.start_ps, MAX(request->span.start_ps, batch->span.start_ps));
         run->batches.at[batch->number].delay_ps = MAX(run->batches.at[batch->number].delay_ps, delay_ps);
         *VEC_ADD(run->arena, &run->batch_numbers) = batch->number;
-        if (!request->work.batch_count++) {
-            request->work.delay_ps = delay_ps;
+        if (!work.batch_count++) {
+            work.delay_ps = delay_ps;
             request->span.end_ps = MAX(request->span.end_ps, batch->span.end_ps);
         }
     }
 
-    split_request(server, request);
+    split_request(server, request, &work);
     if (request->span.end_ps > request->span.start_ps)
-        keep_work(server, request, &run->requests);
+        keep_work(server, request, &work, &run->requests);
 }
 
 static void read_server(Server *server)
 {
+    VEC_RESERVE(&server->arena, &server->groups, server->root_count);
+    for (size_t id = 0; id < server->root_count; id++)
+        add_group(server, (int32_t)id);
+
     list_host_events(server);
     FOR_EACH (plane, &server->space->planes)
         if (plane->role == PLANE_TENSOR_CORE)
@@ -586,7 +604,7 @@ void served_run_add(ServedRun *run, XSpace *space)
 
     xspace_group(space);
     xspace_find_device_steps(space);
-    Server server = {run, .space = space};
+    Server server = {run, space, .root_count = space->groups->roots.count};
     read_server(&server);
     served_run_add_settings(run, space);
     arena_free(&server.arena);

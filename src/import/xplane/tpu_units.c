@@ -259,9 +259,9 @@ static void add_sparse_core(Reader *reader, uint64_t shift)
               sum_at(reader, model->sequencer + shift, 0, 1));
 }
 
-UnitUses tpu_unit_uses(const TpuModel *model, const Counters *counters, Arena *arena)
+void tpu_unit_uses(const TpuModel *model, const Counters *counters, Arena *arena, UnitUses *uses)
 {
-    Reader reader = {model, counters, .arena = arena};
+    Reader reader = {model, counters, arena, .uses = {uses->at, 0, uses->capacity}};
     for (uint32_t die = 0; die < model->dies; die++) {
         reader.node = die;
         add_tensor_core(&reader, die * DIE_DISTANCE);
@@ -272,7 +272,7 @@ UnitUses tpu_unit_uses(const TpuModel *model, const Counters *counters, Arena *a
     for (reader.node = 0; reader.node < SPARSE_CORES_OF_A_DIE * model->dies; reader.node++)
         add_sparse_core(&reader, reader.node / SPARSE_CORES_OF_A_DIE * DIE_DISTANCE +
                                      reader.node % SPARSE_CORES_OF_A_DIE * model->sparse_core_distance);
-    return reader.uses;
+    *uses = reader.uses;
 }
 
 void tpu_assume_cycles(const TpuModel *model, Counters *counters, Arena *arena, double duration_us, bool always)
