@@ -76,3 +76,7 @@ if(ANYPROF_UNIT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()
+
+if(ANYPROF_SANITIZE MATCHES address)
+  add_subdirectory(fuzz)
+endif()
