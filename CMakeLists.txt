@@ -26,6 +26,8 @@ endif()
 
 if(ANYPROF_SANITIZE)
   add_compile_options(-fsanitize=${ANYPROF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1)
+  # Clang counts the end of an empty vector, NULL + 0, as an overflow.
+  add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-fno-sanitize=pointer-overflow>)
   add_link_options(-fsanitize=${ANYPROF_SANITIZE})
   add_compile_definitions(ANYPROF_SANITIZE)
 elseif(CMAKE_BUILD_TYPE STREQUAL "Release")

@@ -235,7 +235,7 @@ void find_stalls(Finder *finder)
     Map seen = {0};
     FOR_EACH (stall, &finder->summary->stalls) {
         bool is_remainder = !stall->subject && stall->cause != KIND_LAUNCHING && stall->cause != KIND_UNTRACED;
-        if (!causes[stall->cause].least_share || is_remainder ||
+        if (causes[stall->cause].least_share == 0 || is_remainder ||
             (*map_at(&seen, finder->arena, key_of_pair(stall->cause, stall->subject)))++)
             continue;
 

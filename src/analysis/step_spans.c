@@ -70,7 +70,7 @@ static void mark_cut_steps(Arena *arena, DeviceTime *time)
         Samples inner = {0};
         for (const StepSpan *window = first + 1; window < last; window++)
             *VEC_ADD(arena, &inner) = window->op_count;
-        usual = MIN(DISTRIBUTION_OF(&inner).min, count > 3 || !usual ? INFINITY : usual);
+        usual = MIN(DISTRIBUTION_OF(&inner).min, count > 3 || usual == 0 ? INFINITY : usual);
     }
 
     first->is_whole = first->op_count >= usual * WHOLE_SHARE;

@@ -227,7 +227,7 @@ static void add_links(Summary *summary, const Profile *profile, const uint32_t *
         seconds[row] += (double)link->busy_ps / 1e12;
         device->link_bytes_per_s = bytes[row] / seconds[row];
         device->best_link_bytes_per_s = MAX(device->best_link_bytes_per_s, rate);
-        if (!device->worst_link_bytes_per_s || rate < device->worst_link_bytes_per_s) {
+        if (device->worst_link_bytes_per_s == 0 || rate < device->worst_link_bytes_per_s) {
             device->worst_link_bytes_per_s = rate;
             device->worst_link_peer = link->peer_rank;
         }

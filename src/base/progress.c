@@ -26,7 +26,7 @@ void progress_expect(uint64_t units)
 
 void progress_advance(uint64_t units)
 {
-    uint64_t now = done += units;
+    uint64_t now = atomic_fetch_add(&done, units) + units;
     if (!current_watcher || atomic_flag_test_and_set(&watching))
         return;
 
