@@ -1,4 +1,5 @@
 /* Targets for single encodings. */
+#include "base/text.h"
 #include "codec/csv_read.h"
 #include "codec/json_write.h"
 #include "codec/riegeli.h"
@@ -88,19 +89,29 @@ void fuzz_csv(Arena *arena, Str input)
     if (!csv_open(&csv, put_file("input.csv", input), &err))
         return;
 
+    int time = csv_needed_column(&csv, "Time");
     for (int64_t value; csv_next(&csv);) {
         FOR_EACH (cell, &csv.cells)
             arena_copy(arena, *cell);
-        csv_thousandths(&csv, csv_column(&csv, "Time"), &value);
+        csv_thousandths(&csv, time, &value);
     }
     csv_close(&csv, &err);
 }
 
+/* A message on each line. The input's length picks the layout. */
 void fuzz_serving_message(Arena *arena, Str input)
 {
     (void)arena;
-    const Json *root;
-    MessageReader reader = {0};
-    message_parse(&reader, input, &root);
-    message_reader_finish(&reader, NULL);
+    Source source = {.path = "input", .layout = input.len % 2 ? LAYOUT_SLICE : LAYOUT_MSTX};
+    MessageReader reader;
+    Notices notices;
+    notices_init(&notices);
+    vocabulary_init(&source.strings, &source.arena);
+    message_reader_init(&reader, &source);
+    while (input.len)
+        message_add(&reader, &(EventRow){1, 2, 3, 4, str_of(""), str_of(""), str_split(&input, '\n')});
+
+    message_reader_finish(&reader, &notices);
+    notices_free(&notices);
+    arena_free(&source.arena);
 }

@@ -426,3 +426,15 @@ def test_fuzzed_traces_give_a_result_or_an_error(tmp_path, kind):
     for _ in corruptions(folder):
         anyprof(folder, code=(0, 3, 4, 6))
         anyprof("export", folder, "--format", "perfetto", "chrome", code=(0, 3, 4, 6))
+
+
+def test_steps_are_not_multiplied_by_devices_without_limit(tmp_path):
+    trace = KinetoTrace()
+    for number in range(1100):
+        trace.host("user_annotation", f"ProfilerStep#{number}", 10 * number, 10 * number + 9)
+        trace.launch(10 * number, "kernel", 10 * number + 2, 10 * number + 5, device=number)
+
+    counts = "SELECT (SELECT count(*) FROM steps) AS steps, count(*) AS ops FROM ops"
+    result = anyprof("sql", trace.write(tmp_path / "t.json"), counts, "--json", code=6)
+    assert "1100 steps on each of 1100 devices" in result.stderr
+    assert json.loads(result.stdout) == [{"steps": 0, "ops": 1100}]

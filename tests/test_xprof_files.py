@@ -254,6 +254,13 @@ def test_what_the_profiler_recorded_is_shown():
     assert [finding["kind"] for finding in findings] == ["profiler_error", "dropped_events"]
 
 
+def test_each_of_many_recorded_errors_is_shown_once():
+    errors = [f"failure {number % 20000:05}" for number in range(30000)]
+    save("vm.xplane.pb", space(Plane("/host:CPU"), errors=errors))
+    findings = as_json("check", "vm.xplane.pb", code=(0, 5))["captures"][0]["findings"]
+    assert sum(finding["kind"] == "profiler_error" for finding in findings) == 20000
+
+
 @pytest.mark.parametrize("name", ["tpu_steps", "tpu_sparse_cores", "gpu_tensorflow", "host_stat_types"])
 def test_fuzz_never_crashes(name, tmp_path):
     run, answered = write_run(name, tmp_path / "run"), 0

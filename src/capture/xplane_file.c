@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/interner.h"
 #include "base/text.h"
 #include "codec/input.h"
 #include "codec/riegeli.h"
@@ -34,12 +35,14 @@ Str xplane_name(Str plane)
     return str_of("");
 }
 
-static void add_once(Arena *arena, Strs *texts, Str text)
+static void drop_repeats(Strs *texts)
 {
-    FOR_EACH (known, texts)
-        if (str_equal(*known, text))
-            return;
-    *VEC_ADD(arena, texts) = text;
+    Arena scratch = {0};
+    Interner seen;
+    Map counts = {0};
+    interner_init(&seen, &scratch);
+    VEC_KEEP_IF(texts, text, !(*map_at(&counts, &scratch, intern(&seen, *text)))++);
+    arena_free(&scratch);
 }
 
 /* Returns where the first field that is not whole starts, or NULL. */
@@ -50,11 +53,11 @@ static const uint8_t *read_top(XplaneFile *file, Str space)
         if (field.tag == TAG_BYTES(1))
             *VEC_ADD(&file->arena, &file->planes) = field.payload;
         else if (field.tag == TAG_BYTES(2))
-            add_once(&file->arena, &file->errors, field.payload);
+            *VEC_ADD(&file->arena, &file->errors) = field.payload;
         else if (field.tag == TAG_BYTES(3))
-            add_once(&file->arena, &file->warnings, field.payload);
+            *VEC_ADD(&file->arena, &file->warnings) = field.payload;
         else if (field.tag == TAG_BYTES(4))
-            add_once(&file->arena, &file->hostnames, field.payload);
+            *VEC_ADD(&file->arena, &file->hostnames) = field.payload;
     }
     return wire.damaged ? wire.at : NULL;
 }
@@ -136,6 +139,9 @@ bool xplane_file_open(XplaneFile *file, const char *path, Error *err)
     if (!read_bytes(file, err) || !(riegeli_recognise(file->bytes) ? read_pieces : read_plain)(file, err))
         return false;
 
+    drop_repeats(&file->errors);
+    drop_repeats(&file->warnings);
+    drop_repeats(&file->hostnames);
     FOR_EACH (plane, &file->planes)
         if (str_starts_with(xplane_name(*plane), "/device:"))
             find_drops(file, *plane);

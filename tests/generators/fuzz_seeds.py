@@ -130,6 +130,10 @@ def mcp(folder):
 
 
 JSON = rb'{"a": [1, -2.5e3, true, null, "\ud83d\ude00\n"], "n": "12", "b": {"c": {}}}'
+MESSAGES = [
+    b"^name^:^BatchSchedule^,^domain^:^Schedule^,^rid^:[{^rid^:1,^iter^:0},2],^batch_type^:^Decode^,",
+    b'{"name":"modelExec","rid":"a,b","note":"he said "hi", twice"}\n{"type":3,"from":"a","to":1}',
+]
 SEEDS = {
     "xplane": xplane,
     "hlo": lambda folder: small_programs(),
@@ -146,7 +150,7 @@ SEEDS = {
     "mcp": mcp,
     "json": lambda folder: [JSON],
     "csv": lambda folder: [b'\xef\xbb\xbfName,Time\r\n"a ""b"",\nc",1.5\t\r\n\r\n\'=d,-2\r\n'],
-    "serving_message": lambda folder: [JSON, b"{^name^:^a^,^rid^:[1,2],}", b'"note":"he said "hi", twice",'],
+    "serving_message": lambda folder: [message + end for message in MESSAGES for end in (b"", b" ")],
 }
 
 

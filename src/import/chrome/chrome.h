@@ -10,6 +10,7 @@ typedef struct {
     TraceLog log;
     const char *path;
     const PathList *files;
+    Notices *notices;
     int64_t base_ns;  /* What the events' times count from. */
     int64_t start_ns; /* Unix time, or 0 if the trace has a clock of its own. */
     int64_t first_ns; /* On the events' clock. */

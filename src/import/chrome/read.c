@@ -77,7 +77,7 @@ static void find_clock(ChromeTrace *trace)
 
 bool chrome_read(ChromeTrace *trace, const char *path, const PathList *files, Notices *notices, Error *err)
 {
-    *trace = (ChromeTrace){.path = path, .files = files};
+    *trace = (ChromeTrace){.path = path, .files = files, .notices = notices};
     trace_log_init(&trace->log, keys);
 
     FOR_EACH (file, files) {

@@ -2,6 +2,8 @@
 #include "base/sort.h"
 #include "import/chrome/filler.h"
 
+#define MOST_CARRIED_STEPS ((size_t)1000000)
+
 typedef VEC(Step) Steps;
 
 /* "ProfilerStep#7", "train 7" and "7" are step 7, unless an argument has the number. */
@@ -49,7 +51,14 @@ static Steps list_marks(Filler *filler, Role role)
 static void carry_over(Filler *filler, const Steps *marks)
 {
     Profile *profile = filler->profile;
-    size_t first = profile->steps.count;
+    size_t first = profile->steps.count, devices = profile->devices.count - filler->first_device;
+    if (devices * marks->count > MAX(MOST_CARRIED_STEPS, 16 * filler->slice_count)) {
+        notice(filler->trace->notices, NOTICE_DAMAGE, filler->trace->path,
+               "%zu steps on each of %zu devices are out of all proportion to its events, so the steps are left out",
+               marks->count, devices);
+        return;
+    }
+
     for (size_t device = filler->first_device; device < profile->devices.count; device++)
         FOR_EACH (mark, marks)
             PROFILE_ADD(profile, steps,
