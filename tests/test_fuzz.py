@@ -16,6 +16,9 @@ REPLAYER = PROGRAM.parent / "fuzz" / "fuzz"
 # No input is over 128 KiB, so none has a claim to these.
 LIMITS = ["-max_len=131072", "-timeout=20", "-malloc_limit_mb=512", "-rss_limit_mb=2048"]
 
+# Either of the first two would take most of a short search. Leaks are still reported at the end.
+TUNING = ["-entropic=0", "-detect_leaks=0", "-len_control=100"]
+
 
 def inputs_of(target):
     return [*prepare(target, Path.cwd()), *sorted((ROOT / "fuzz" / "found" / target).glob("*"))]
@@ -43,6 +46,6 @@ def test_a_search_finds_nothing(target):
     if without_network and subprocess.run([*without_network, "true"]).returncode:
         pytest.skip("this user cannot make a network namespace")
 
-    flags = [f"-max_total_time={SECONDS}", f"-artifact_prefix={SEARCHER.parents[1]}/{target}-", *LIMITS]
+    flags = [f"-max_total_time={SECONDS}", f"-artifact_prefix={SEARCHER.parents[1]}/{target}-", *LIMITS, *TUNING]
     assert inputs_of(target)
     assert "DONE" in run(*without_network, SEARCHER, f"--target={target}", *flags, "seeds")
