@@ -1,6 +1,7 @@
 /* fuzz.h: a target hands one input to a parser, and what comes out to the code that uses it.
  *
- * The program runs in a folder that tests/generators/fuzz_seeds.py has filled. It writes only there, under names that no input supplies. */
+ * The program runs in a folder that tests/generators/fuzz_seeds.py has filled. It writes only there, under names that
+ * no input supplies. */
 #pragma once
 #include "base/arena.h"
 

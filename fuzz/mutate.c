@@ -16,7 +16,7 @@ static size_t below(unsigned *seed, size_t limit)
 static uint64_t other_number(uint64_t number, unsigned *seed)
 {
     uint64_t power = UINT64_C(1) << below(seed, 64);
-    uint64_t choices[] = {below(seed, 4), below(seed, 140), number + 1, number - 1, number ^ power, power,
+    uint64_t choices[] = {below(seed, 4), below(seed, 140), number + 1, number - 1,  number ^ power, power,
                           power - 1,      -power,           INT64_MAX,  power << 52, UINT64_MAX};
     return choices[below(seed, COUNT_OF(choices))];
 }

@@ -61,10 +61,11 @@ static Str read_file(Arena *arena, const char *path)
 
 void fuzz_xplane(Arena *arena, Str input)
 {
-    static const char *const tags[] = {"overview_page",  "input_pipeline_analyzer", "framework_op_stats",
-                                       "kernel_stats",   "hlo_stats",               "op_profile",
-                                       "roofline_model", "memory_profile",          "pod_viewer",
-                                       "trace_viewer@",  "trace_viewer",            "smart_suggestion"};
+    static const char *const tags[] = {
+        "overview_page",      "input_pipeline_analyzer", "framework_op_stats", "kernel_stats",    "hlo_stats",
+        "op_profile",         "roofline_model",          "memory_profile",     "pod_viewer",      "trace_viewer@",
+        "trace_viewer",       "smart_suggestion",        "inference_profile",  "megascale_stats", "perf_counters",
+        "utilization_viewer", "kernel_utilization"};
     const char *path = put_file("input.xplane.pb", input);
     analyse(arena, path);
 

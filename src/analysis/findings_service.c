@@ -9,7 +9,7 @@
 static void find_cache_pressure(Finder *finder, const Service *service)
 {
     double cost_ps = service->cache_wait_ps / (double)service->complete;
-    if (cost_ps < finder->period_ps * (service->preemptions + service->swaps ? WAIT_SHARE / 5 : WAIT_SHARE))
+    if (cost_ps < finder->period_ps * (service->preemptions || service->swaps ? WAIT_SHARE / 5 : WAIT_SHARE))
         return;
 
     const char *peak =

@@ -10,6 +10,7 @@ import brotli
 import zstandard
 
 import hlo_cases
+import xprof_tool_cases as tools
 from framework_scenarios import FRAMEWORK_SCENARIOS, torch_job
 from hlo_proto import profile
 from kineto_trace import training
@@ -18,7 +19,7 @@ from support.program import anyprof, export, generate
 from xplane_cases import CASES
 from xspace import riegeli
 
-LARGEST = 1 << 17
+LARGEST = 100_000
 
 
 def small_programs():
@@ -27,6 +28,8 @@ def small_programs():
 
 def xplane(folder):
     hosts = [make()[0] for make, _ in CASES.values()]
+    hosts += [tools.serving(1, 4), tools.megascale(1, runs=1), tools.counters("TPU v7x"), tools.few_counters(0)]
+    hosts += [tools.asynchronous(1, rounds=2), tools.launches(1, rounds=4)]
     return [*hosts, riegeli(hosts[:2]), *(profile([program]) for program in small_programs()[:4])]
 
 
