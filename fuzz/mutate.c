@@ -1,7 +1,9 @@
-/* Changes one field deep inside a protobuf and mends the lengths around it. Changing bytes alone seldom gets past the
- * check that a message is whole. */
+/* Changes that leave an input well formed, since changing bytes alone seldom gets past that check: one field deep in a
+ * protobuf, with the lengths around it mended, or one number in text or in binary records. */
+#include <ctype.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "codec/wire.h"
 #include "fuzz.h"
 
@@ -75,13 +77,43 @@ static void put_other_message(Buffer *out, Str message, unsigned *seed)
     buffer_add(out, end, (size_t)(message.at + message.len - end));
 }
 
+/* The digits around a place, or with none near, the eight bytes there. */
+static void put_with_other_number(Buffer *out, Str input, unsigned *seed)
+{
+    static const char *const endings[] = {"", "", "", ".5", "000", "e300", "e-300"};
+    size_t place = below(seed, input.len), start = place;
+    while (start < MIN(input.len, place + 64) && !isdigit((unsigned char)input.at[start]))
+        start++;
+
+    size_t end = start;
+    while (end < input.len && isdigit((unsigned char)input.at[end]))
+        end++;
+    while (start && isdigit((unsigned char)input.at[start - 1]))
+        start--;
+
+    if (start == end || memchr(input.at, 0, input.len)) {
+        uint64_t number = 0;
+        buffer_str(out, input);
+        memcpy(&number, out->at + place, MIN(sizeof number, input.len - place));
+        number = other_number(number, seed);
+        memcpy(out->at + place, &number, MIN(sizeof number, input.len - place));
+        return;
+    }
+
+    buffer_add(out, input.at, start);
+    buffer_int(out, (int64_t)other_number(0, seed));
+    buffer_text(out, endings[below(seed, COUNT_OF(endings))]);
+    buffer_str(out, str_skip(input, end));
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
 {
-    if (!chosen_target->takes_protobuf)
+    if (!size || (!chosen_target->takes_protobuf && below(&seed, 3) == 0))
         return LLVMFuzzerMutate(data, size, most);
 
     Buffer out = {0};
-    put_other_message(&out, (Str){(const char *)data, size}, &seed);
+    Str input = {(const char *)data, size};
+    (chosen_target->takes_protobuf ? put_other_message : put_with_other_number)(&out, input, &seed);
     Str changed = {buffer_view(&out).at, MIN(out.len, most)};
     memcpy(data, changed.at, changed.len);
     buffer_free(&out);

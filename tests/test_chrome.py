@@ -432,7 +432,7 @@ def test_steps_are_not_multiplied_by_devices_without_limit(tmp_path):
     trace = KinetoTrace()
     for number in range(1100):
         trace.host("user_annotation", f"ProfilerStep#{number}", 10 * number, 10 * number + 9)
-        trace.launch(10 * number, "kernel", 10 * number + 2, 10 * number + 5, device=number)
+        trace.launch(10 * number, "kernel", 10 * number + 2, 10 * number + 5, stream=number, device=number)
 
     counts = "SELECT (SELECT count(*) FROM steps) AS steps, count(*) AS ops FROM ops"
     result = anyprof("sql", trace.write(tmp_path / "t.json"), counts, "--json", code=6)

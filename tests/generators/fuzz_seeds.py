@@ -38,12 +38,23 @@ def pieces(folder):
     return [riegeli(records), riegeli(records, brotli.compress, b"b"), riegeli(records, zstandard.compress, b"z")]
 
 
+def thinned(text, first):
+    """A short input runs faster, and a change to it is likelier to matter."""
+    trace = json.loads(text)
+    events = trace["traceEvents"] if isinstance(trace, dict) else trace
+    names = [event for event in events if event["ph"] == "M" and event["name"].endswith("_name")]
+    others = [event for event in events if event["ph"] != "M"]
+    events[:] = names + others[first :: max(len(others) // 30, 1)]
+    return json.dumps(trace, separators=(",", ":")).encode()
+
+
 def chrome(folder):
     ascend = export(torch_job().write(folder / "raw_ascend_pt"), "--format", "json")
     (folder / "vm.xplane.pb").write_bytes(CASES["gpu_tensorflow"][0]()[0])
     anyprof("export", folder / "vm.xplane.pb", "--format", "chrome", "-o", folder / "xla.json")
     traces = [training().write(folder / "torch.json"), folder / "xla.json", *ascend.rglob("trace_view.json")]
-    return [trace.read_bytes() for trace in traces]
+    texts = [trace.read_bytes() for trace in traces]
+    return [*texts, *(thinned(text, first) for text in texts for first in range(3))]
 
 
 def files_of_captures(folder):
