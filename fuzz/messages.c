@@ -8,7 +8,7 @@
 #include "app/mcp/tools.h"
 #include "app/server/access.h"
 #include "base/text.h"
-#include "export/xprof/tools.h"
+#include "export/viewer/viewer.h"
 #include "fuzz.h"
 
 static void check_headers(Str lines, const char *token)
@@ -25,6 +25,18 @@ static void check_headers(Str lines, const char *token)
     arena_free(&request.arena);
 }
 
+static const ToolRow *tool_asked_for(const Query *query)
+{
+    static const ToolRow views[] = {{"window", view_window_tool, 0}, {"slice", view_slice_tool, 0},
+                                    {"search", view_search_tool, 0}, {"sheet", view_sheet_tool, 0},
+                                    {"tracks", view_tracks_tool, 0}, {"report", view_report_tool, 0}};
+    Str tag = str_of(query_value(query, "tag", ""));
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        if (str_is(tag, views[i].tag))
+            return &views[i];
+    return tool_row(tag);
+}
+
 /* A query for one of the tools on a fixed run, and then a header on each line. */
 void fuzz_http(Arena *arena, Str input)
 {
@@ -33,8 +45,8 @@ void fuzz_http(Arena *arena, Str input)
     Query query = query_parse(arena, str_split(&input, '\n'));
     check_headers(input, query_value(&query, "token", NULL));
 
-    const ToolRow *row = tool_row(str_of(query_value(&query, "tag", "")));
-    if (!row)
+    const ToolRow *row = tool_asked_for(&query);
+    if (!row || query_value(&query, "sql", NULL)) /* SQLite parses that, and it can name files. */
         return;
 
     Error err;

@@ -10,7 +10,7 @@ import pytest
 
 from support.program import anyprof, as_json, query
 from xplane_cases import write_run
-from xspace import US, Plane, gpu, space
+from xspace import US, Plane, gpu, space, tpu
 
 
 def xprof_said(corpus, name, command):
@@ -119,3 +119,11 @@ def test_hosts_share_one_clock(tmp_path, is_absolute):
         (tmp_path / f"{name}.xplane.pb").write_bytes(space(device, *task))
     assert query(tmp_path, "SELECT start_ps FROM ops") == [(2 * US,), (7 * US,)]
     assert "2 hosts" in anyprof("check", tmp_path).stdout
+
+
+def test_negative_work_is_unknown(tmp_path):
+    core = tpu(0)
+    for number, (name, amount) in enumerate({"negative": -5, "plain": 5}.items()):
+        core.add("XLA Ops", core.kind(name, flops=amount, bytes_accessed=amount), number * US, US)
+    (tmp_path / "vm.xplane.pb").write_bytes(space(core))
+    assert query("vm.xplane.pb", "SELECT flops, bytes FROM ops ORDER BY start_ps") == [(None, None), (5, 5)]

@@ -124,6 +124,13 @@ def http(folder):
         "graph_viewer&program_id=1&type=graph&node_name=main&graph_width=3&merge_fusion=true&format=dot",
         "graph_viewer&program_id=2&type=long_txt&show_metadata=true",
         "memory_viewer&program_id=2&memory_space=0&view_memory_allocation_timeline=1",
+        "window&tracks=0:0:9,1,2,3&start=0&end=900000000&columns=500&flows=1&find=f",
+        "slice&id=3",
+        "search&find=u&from=2&backward=1",
+        "sheet&tracks=0,1&start=0&end=900000000&sort=1&offset=1&limit=5&filter=u",
+        "sheet&tool=hlo_stats&table=0&group=1&sum=4&only=1=a&sort=-2&format=csv",
+        "tracks",
+        "report&lang=zh",
         "op_profile&group_by=category",
         "hlo_stats&tqx=out:csv&token=made-up",
     ]

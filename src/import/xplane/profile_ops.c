@@ -139,8 +139,12 @@ static void describe_on_tpu(Filler *filler, Op *op, const XPlane *plane, const X
 
     op->instruction = op->name;
     op->source = filler_keep(filler, stat_text(&stats, STAT_SOURCE));
-    op->flops = stat_has(&stats, STAT_FLOPS) ? (int64_t)tpu_kind_of(plane, kind).work.model_flops : NO_VALUE;
-    op->bytes = stat_has(&stats, STAT_BYTES) ? (int64_t)stat_integer(&stats, STAT_BYTES) : NO_VALUE;
+
+    /* A negative count reads as a huge one. */
+    double flops = tpu_kind_of(plane, kind).work.model_flops;
+    uint64_t bytes = stat_integer(&stats, STAT_BYTES);
+    op->flops = stat_has(&stats, STAT_FLOPS) && flops >= 0 && flops < 0x1p63 ? (int64_t)flops : NO_VALUE;
+    op->bytes = stat_has(&stats, STAT_BYTES) && bytes <= INT64_MAX ? (int64_t)bytes : NO_VALUE;
 
     uint32_t number = map_find_number(&filler->programs.numbers, stat_integer(&stats, STAT_PROGRAM));
     const XProgram *program = number == UINT32_MAX ? NULL : &filler->programs.list.at[number];
