@@ -342,6 +342,9 @@ static void note_events(Server *server)
 static StrId use_model(Server *server, StrId name)
 {
     ServedRun *run = server->run;
+    if (name == FIRST_MODEL) /* A request inside another has this already. */
+        return name;
+
     server->first_model = server->first_model ? server->first_model : name;
     FOR_EACH (model, &run->models)
         if (model->name == name)
