@@ -71,7 +71,11 @@ def test_a_saved_report_needs_nothing_else(browser):
 
 
 def colour_at(viewer, x, y):
-    read = "(canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data]"
+    read = """(canvas, [x, y]) => {
+        const pen = new OffscreenCanvas(1, 1).getContext("2d");
+        pen.drawImage(canvas, -Math.round(x), -Math.round(y));
+        return [...pen.getImageData(0, 0, 1, 1).data];
+    }"""
     return viewer.page.locator("canvas").evaluate(read, [x, y])
 
 
@@ -184,7 +188,7 @@ def test_tables_sort_filter_page_and_download(browser):
 
 def write_every_kind():
     put_run("gpu", vm=gpu_profile([MARKUP, "add"], repeats=5))
-    put_run("tpu", a=tpu_profile("a", [10, 20]), b=tpu_profile("b", [5, 30]))
+    put_run("tpu", a=tpu_profile("a", [[10, 20]]), b=tpu_profile("b", [[5, 30]]))
     write_run(LOGS / "programs")
     Job(ranks=3, steps=4, layers=1).write(LOGS / "job")
     write_stalled(LOGS / f"a b&c#中文{MARKUP.replace('/', '')}.json")
@@ -205,7 +209,7 @@ def test_every_page_of_every_kind_of_capture(browser):
         assert len(texts) == 7 and MARKUP in texts["gpu"]["#/operators?run=gpu&tab=kernel_stats"]
 
         viewer.open("hlo", run="programs")
-        viewer.click(".code .link")
+        viewer.click(".code > div > div:has-text('ROOT') .link")
         assert viewer.page.locator(f".graph [data-name='{viewer.params['node']}']").count() == 1
 
         viewer.open("serving", run="logs", tab="requests")
@@ -280,7 +284,7 @@ def test_behind_a_path_prefix(browser, start):
         viewing(browser, address, start) as viewer,
     ):
         viewer.click(".pages >> text=HLO")
-        viewer.click(".code .link")
+        viewer.click(".code > div > div:has-text('ROOT') .link")
         assert viewer.page.locator(".graph .node").count()
 
 

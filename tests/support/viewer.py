@@ -82,4 +82,4 @@ def viewing(browser, address, start=f"/?token={TOKEN}", **options):
         viewer.page.goto(address + start)
         viewer.settle()
         yield viewer
-        assert viewer.faults == []
+        assert not viewer.faults, viewer.faults

@@ -30,6 +30,7 @@ import {
 } from "./parts/basics";
 import { Tooltip } from "./parts/tooltip";
 import { TimelinePage } from "./timeline/page";
+import type { Tracks } from "./timeline/tracks";
 
 interface Page {
   name: IconName;
@@ -153,7 +154,11 @@ function Guarded({ children }: { children: JSX.Element }): JSX.Element {
 }
 
 function RunView({ runs, run }: { runs: Run[]; run: Run }): JSX.Element {
-  const report = useJson<Report>(url("api/report"));
+  // The timeline asks for the report only once it has its tracks, whose load the report then shares.
+  const tracks = useJson<Tracks>(route.value.page === "timeline" ? url("api/tracks") : null);
+  const wantsReport = useRef(false);
+  wantsReport.current ||= !tracks.pending;
+  const report = useJson<Report>(wantsReport.current ? url("api/report") : null);
   const listed = useJson<string[]>(run.kind === "xplane" ? url("run_tools") : null);
   const tools = listed.data ?? [];
   const pages = PAGES.filter(({ applies }) => applies?.(run, tools) ?? true);
@@ -172,7 +177,7 @@ function RunView({ runs, run }: { runs: Run[]; run: Run }): JSX.Element {
       <main key={page?.name} class={page?.name}>
         <Guarded>
           {page?.name === "timeline" ? (
-            <TimelinePage />
+            <TimelinePage tracks={tracks} />
           ) : (
             <Loaded from={ready}>
               {(data) => page?.View && <page.View run={run} runs={runs} report={data} tools={tools} />}

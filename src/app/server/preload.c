@@ -101,9 +101,12 @@ static void load_if_new(Watch *watch, const ListedRun *run, Arena *scratch)
     if (map_get(&watch->loaded, state) || size_of(&files) > server->memory / INPUT_SHARE_OF_MEMORY)
         return;
 
-    wait_for_quiet(server);
-    if (!server->xprof_ui)
-        answer_ahead(server, &(Question){"/api/report", view_report_tool, *run, .files = files});
+    const Question for_viewer[] = {{"/api/tracks", view_tracks_tool, *run, files, .is_passing = true},
+                                   {"/api/report", view_report_tool, *run, .files = files}};
+    for (size_t i = 0; !server->xprof_ui && i < COUNT_OF(for_viewer); i++) {
+        wait_for_quiet(server);
+        answer_ahead(server, &for_viewer[i]);
+    }
 
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         wait_for_quiet(server);

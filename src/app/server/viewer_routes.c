@@ -90,6 +90,7 @@ static bool tool_route(Visit *visit, Error *err)
         {"/api/slice", view_slice_tool, true},     {"/api/search", view_search_tool, true},
         {"/api/sheet", view_sheet_tool, true},     {"/api/history", view_history_tool, false},
         {"/api/request", view_request_tool, true}, {"/api/experts", view_experts_tool, false},
+        {"/api/tool", view_json_tool, false},
     };
 
     size_t row = 0;
@@ -171,11 +172,9 @@ static bool diff_route(Visit *visit, Error *err)
 }
 
 const Route viewer_routes[] = {
-    {"/api/runs", runs_route, 0},    {"/api/schema", schema_route, 0},
-    {"/api/diff", diff_route, 0},    {"/api/health", tool_route, 0},
-    {"/api/report", tool_route, 0},  {"/api/tracks", tool_route, 0},
-    {"/api/window", tool_route, 0},  {"/api/slice", tool_route, 0},
-    {"/api/search", tool_route, 0},  {"/api/sheet", tool_route, 0},
-    {"/api/history", tool_route, 0}, {"/api/request", tool_route, 0},
-    {"/api/experts", tool_route, 0}, {0},
+    {"/api/runs", runs_route, 0},    {"/api/schema", schema_route, 0}, {"/api/diff", diff_route, 0},
+    {"/api/health", tool_route, 0},  {"/api/report", tool_route, 0},   {"/api/tracks", tool_route, 0},
+    {"/api/window", tool_route, 0},  {"/api/slice", tool_route, 0},    {"/api/search", tool_route, 0},
+    {"/api/sheet", tool_route, 0},   {"/api/history", tool_route, 0},  {"/api/request", tool_route, 0},
+    {"/api/experts", tool_route, 0}, {"/api/tool", tool_route, 0},     {0},
 };

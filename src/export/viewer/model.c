@@ -7,7 +7,6 @@
 /* What every page needs, but for some queries. */
 #define USUAL_DETAIL (SUMMARY_DETAIL | DETAIL_TIMELINE)
 
-/* A larger job is reduced capture by capture, so that its overview needs little memory. */
 enum { MOST_CAPTURES_SUMMED_TOGETHER = 8 };
 
 FoundCaptures run_found_captures(XprofRun *run)
@@ -57,11 +56,13 @@ static size_t model_bytes(const void *object)
     return arena_size(&((const RunModel *)object)->profile.arena);
 }
 
+static const KeptKind model_kind = {"model", sizeof(RunModel), build_model, clear_model, model_bytes};
+
 const RunModel *run_model(XprofRun *run, Detail detail, Error *err)
 {
-    static const KeptKind kind = {"model", sizeof(RunModel), build_model, clear_model, model_bytes};
     detail = detail & ~USUAL_DETAIL ? DETAIL_ALL : USUAL_DETAIL;
-    return run_keep(run, &kind, NULL, detail == DETAIL_ALL ? "all" : "", &(ModelOrder){run, .detail = detail}, err);
+    return run_keep(run, &model_kind, NULL, detail == DETAIL_ALL ? "all" : "", &(ModelOrder){run, .detail = detail},
+                    err);
 }
 
 /* ---- The summary ---- */
@@ -71,13 +72,21 @@ typedef struct {
     Inputs inputs;
 } KeptSummary;
 
+/* A large job is reduced capture by capture, so that its overview needs little memory. An XPlane file is summed up in
+ * half the time without the tracks that its timeline derives. */
+static bool is_summed_from_model(XprofRun *run)
+{
+    return run_find(run, &model_kind, NULL, "") ||
+           (!run->files.count && run->captures.count <= MOST_CAPTURES_SUMMED_TOGETHER);
+}
+
 static bool build_summary(void *object, void *context, Notices *notices, Error *err)
 {
     KeptSummary *kept = object;
     XprofRun *run = context;
     FoundCaptures found = run_found_captures(run);
     summary_init(&kept->summary);
-    if (found.count > MOST_CAPTURES_SUMMED_TOGETHER) {
+    if (!is_summed_from_model(run)) {
         kept->inputs = (Inputs){.path = found.at->path, .found = found};
         index_open_captures(&kept->inputs.index, &found, false);
         return summarise(&kept->inputs, true, &kept->summary, notices, err);

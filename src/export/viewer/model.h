@@ -1,4 +1,4 @@
-/* model.h: what the viewer keeps of a run. One load serves the report, the timeline and the tables. */
+/* model.h: what the viewer keeps of a run. One load serves the timeline, the tables and mostly the report. */
 #pragma once
 #include "analysis/guides.h"
 #include "analysis/timeline.h"

@@ -82,13 +82,27 @@ static void add_data_table(Sheets *sheets, const DataTable *table)
     }
 }
 
+static const ToolRow *asked_tool(const ToolCall *call, Error *err)
+{
+    const ToolRow *row = call->run->files.count ? tool_row(call_text(call, "tool")) : NULL;
+    if (!row)
+        error_set(err, STATUS_PATH, "the run has no data of that tool");
+    return row;
+}
+
+bool view_json_tool(ToolCall *call, Error *err)
+{
+    const ToolRow *row = asked_tool(call, err);
+    bool ok = row && row->tool(call, err);
+    buffer_text(&call->body, call->body.len ? "" : "{}");
+    return ok;
+}
+
 static bool fill_from_tool(Sheets *sheets, ToolCall *call, Error *err)
 {
-    const ToolRow *row = tool_row(call_text(call, "tool"));
-    if (!row || !call->run->files.count)
-        return error_set(err, STATUS_PATH, "the run has no data of that tool");
-    if (!(row->traits & TOOL_TABLES))
-        return true;
+    const ToolRow *row = asked_tool(call, err);
+    if (!row || !(row->traits & TOOL_TABLES))
+        return row;
 
     ToolCall inner = {call->run, .arena = call->arena};
     bool ok = row->tool(&inner, err);

@@ -12,6 +12,9 @@ Tool view_tracks_tool, view_window_tool, view_slice_tool, view_search_tool;
 /* sheet.c */
 Tool view_sheet_tool;
 
+/* sheet_sources.c: the reply of XProf's tool `tool`, or an empty object where it has no data. */
+Tool view_json_tool;
+
 /* serving.c */
 Tool view_history_tool, view_request_tool, view_experts_tool;
 

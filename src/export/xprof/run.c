@@ -110,6 +110,12 @@ const void *run_keep(XprofRun *run, const KeptKind *kind, const char *path, cons
     return kept && (!is_mine || build(run, kept, kind, context, err)) ? hold(run, kept) : NULL;
 }
 
+const void *run_find(XprofRun *run, const KeptKind *kind, const char *path, const char *variant)
+{
+    Kept *kept = shelf_find(shelf_of(run), key_of(run, kind, path, variant));
+    return kept ? hold(run, kept) : NULL;
+}
+
 /* ---- Statistics ---- */
 
 typedef struct {

@@ -55,6 +55,9 @@ typedef struct {
 const void *run_keep(XprofRun *run, const KeptKind *kind, const char *path, const char *variant, void *context,
                      Error *err);
 
+/* The same, or NULL unless it is on the shelf already. */
+const void *run_find(XprofRun *run, const KeptKind *kind, const char *path, const char *variant);
+
 /* All hosts together. Of several, one that is damaged is left out with a notice. Valid until the run is closed. */
 const OpStats *run_stats(XprofRun *run, StatsParts parts, Error *err);
 

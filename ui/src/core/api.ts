@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { encode, param, type Params } from "./route";
 import { t } from "./words";
 
@@ -35,7 +35,8 @@ export function useLoaded<T>(key: string | null, load: (key: string, signal: Abo
   const [state, setState] = useState<{ key?: string; data?: T; error?: string }>({});
   const [attempt, setAttempt] = useState(0);
 
-  useEffect(() => {
+  // Before the paint, so that the request leaves a frame sooner.
+  useLayoutEffect(() => {
     if (key === null) return;
     const control = new AbortController();
     load(key, control.signal).then(

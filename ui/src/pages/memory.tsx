@@ -181,7 +181,7 @@ function AllocatorPeak({ allocator, actions }: { allocator: Allocator; actions: 
 function PeakTab(): JSX.Element {
   const [host, hostPicker] = useHost("memory_profile");
   const profile = useJson<{ memoryIds?: string[]; memoryProfilePerAllocator?: Record<string, Allocator> }>(
-    host === undefined ? null : url("data", { tag: "memory_profile", host }),
+    host === undefined ? null : url("api/tool", { tool: "memory_profile", host }),
   );
   return (
     <Loaded from={profile}>
@@ -309,7 +309,7 @@ function HeapView({ heap, module }: { heap: Heap; module: string }): JSX.Element
 }
 
 function ModuleHeap({ module }: { module: string }): JSX.Element {
-  const heap = useJson<Heap>(url("data", { tag: "memory_viewer", module_name: module }));
+  const heap = useJson<Heap>(url("api/tool", { tool: "memory_viewer", module_name: module }));
   return <Loaded from={heap}>{(data) => <HeapView heap={data} module={module} />}</Loaded>;
 }
 

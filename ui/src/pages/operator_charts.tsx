@@ -50,7 +50,10 @@ function frameOfPaths(name: string, items: Timed[], depth: number): Frame {
 
 async function loadFrames(by: string, signal: AbortSignal): Promise<Frame> {
   if (by !== "scope") {
-    const trees = await fetchJson<Record<string, OpNode>>(url("data", { tag: "op_profile", group_by: by }), signal);
+    const trees = await fetchJson<Record<string, OpNode>>(
+      url("api/tool", { tool: "op_profile", group_by: by }),
+      signal,
+    );
     const root = Object.entries(trees).find(([key]) => key.endsWith("ExcludeIdle"))?.[1];
     return { ...frameOfNode(root ?? { name: "" }), name: t("All operators") };
   }

@@ -62,7 +62,7 @@ function isBlank(value: unknown): boolean {
 }
 
 function RawTool({ tool, host }: { tool: string; host: string }): JSX.Element {
-  const reply = useJson<object>(url("data", { tag: tool, host }));
+  const reply = useJson<object>(url("api/tool", { tool: tool, host }));
   return (
     <Loaded from={reply}>
       {(value) =>

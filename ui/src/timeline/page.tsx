@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Canvas } from "../charts/canvas";
-import { url, useJson } from "../core/api";
+import { url, useJson, type Loading } from "../core/api";
 import { duration } from "../core/format";
 import { numberParam, param, update, type Params } from "../core/route";
 import { settings } from "../core/settings";
@@ -312,8 +312,7 @@ function Timeline({ all }: { all: Tracks }): JSX.Element {
   );
 }
 
-export function TimelinePage(): JSX.Element {
-  const tracks = useJson<Tracks>(url("api/tracks"));
+export function TimelinePage({ tracks }: { tracks: Loading<Tracks> }): JSX.Element {
   return (
     <Loaded from={tracks}>
       {(all) => (all.tracks.length ? <Timeline all={all} /> : <Empty>{t("The capture holds no events.")}</Empty>)}
