@@ -23,7 +23,8 @@ export interface Roof {
 }
 
 function decades(values: number[]): number[] {
-  const [first, last] = [Math.floor(Math.log10(smallest(values))), Math.floor(Math.log10(largest(values) * 1.1)) + 1];
+  const last = Math.floor(Math.log10(largest(values) * 1.1)) + 1;
+  const first = Math.min(Math.floor(Math.log10(smallest(values))), last - 3);
   return Array.from({ length: last - first + 1 }, (_, i) => 10 ** (first + i));
 }
 

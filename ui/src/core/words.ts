@@ -16,6 +16,6 @@ export function word(text: string): string {
 
 /** A key such as "data_loader" as a label. */
 export function label(key: string): string {
-  const text = key.replaceAll("_", " ").replace(/\b(kv|gc|hlo|id|flops)\b/g, (short) => short.toUpperCase());
+  const text = key.replaceAll("_", " ").replace(/\b(kv|gc|hlo|hbm|mxu|tf|id)\b/g, (short) => short.toUpperCase());
   return word(text.charAt(0).toUpperCase() + text.slice(1));
 }

@@ -77,7 +77,7 @@ function Picture({ svg, names }: { svg: SVGSVGElement; names: Map<string, number
   const [zoom, setZoom] = useState(1);
   useLayoutEffect(() => {
     const { width, height } = svg.viewBox.baseVal;
-    const fit = clamp(Math.min(ref.current!.clientWidth / width, ref.current!.clientHeight / height) * 0.98, 0.6, 1.1);
+    const fit = clamp(Math.min(ref.current!.clientWidth / width, ref.current!.clientHeight / height) * 0.98, 0.85, 1.2);
     Object.assign(svg.style, { width: `${width * fit * zoom}px`, height: `${height * fit * zoom}px` });
     ref.current!.replaceChildren(svg);
     svg

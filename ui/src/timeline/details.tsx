@@ -107,7 +107,10 @@ export function SliceDetails({
         </div>
         <Section
           title={t("Operator")}
-          facts={Object.entries(operator).map(([name, value]) => [label(name), operatorFact(name, value, slice)])}
+          facts={Object.entries(operator).map(([name, value]) => [
+            name === "flops" ? "FLOPs" : label(name),
+            operatorFact(name, value, slice),
+          ])}
         />
         <Section title={t("Launches: {0}", number(flow_count - causes.length))} facts={effects.map(jump)} />
         <Section title={t("Arguments")} facts={slice.arguments ?? []} />

@@ -100,7 +100,7 @@ function splitOffQuiet(group: Group, all: Tracks): Group[] {
   ];
 }
 
-/** Each capture's devices, and then its host. The threads that launch most come first. */
+/** Each capture's devices, and then its host. The threads that launch work come first, and among them the busiest. */
 export function groupsOf(all: Tracks): Group[] {
   const groups = new Map<string, Group>();
   const rankOf = ({ capture }: Track): number => all.captures[capture]!.rank ?? capture;
@@ -110,7 +110,9 @@ export function groupsOf(all: Tracks): Group[] {
       a.capture - b.capture ||
       (a.device ?? 1e9) - (b.device ?? 1e9) ||
       precedence(a) - precedence(b) ||
-      (a.device === null && !a.guide ? b.launches - a.launches || b.count - a.count : 0),
+      (a.device === null && !a.guide
+        ? Math.sign(b.launches) - Math.sign(a.launches) || (b.busy ?? 0) - (a.busy ?? 0)
+        : 0),
   );
 
   for (const track of ordered) {
