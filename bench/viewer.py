@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
+
 from run import CORPUS, PROGRAM, WORK
 
 INPUTS = {"xplane": "h200-jax-train-153mb.xplane.pb", "pytorch": "h200-torch-train-249mb.pt.trace.json"}

@@ -68,4 +68,4 @@ static inline Str call_text(const ToolCall *call, const char *name)
 /* ---- slice.c ---- */
 
 /* As [id, track, lane, start, end]. */
-void json_slice_place(Buffer *out, const RunTimeline *timeline, LayerRow slice);
+void json_slice_place(Buffer *out, const RunTimeline *timeline, LayerRow at);
