@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from hlo_proto import field
+from kineto_trace import training
 from served_profiles import gpu_profile
 from support.program import COMMAND, anyprof, as_json, generate
 from support.server import eventually, put_run, serve
@@ -378,6 +379,16 @@ def test_a_bad_url_is_refused(url, code, message, relay):
 
 
 # ---- The server ----
+
+
+def test_the_viewer_opens_a_job_and_compares_two_runs(bucket, relay):
+    add_run(bucket, "one", "add")
+    for rank in range(2):
+        training(rank=rank, world=2).write(bucket / "logs" / "job" / f"rank{rank}.pt.trace.json")
+    with serve(path="s3://bucket/logs") as server:
+        assert all(run["remote"] for run in server.json("api/runs")) and relay.fetched() == []
+        assert [device["rank"] for device in server.json("api/report", run="job/*")["devices"]] == [0, 1]
+        assert server.json("api/diff", before="one", run="job/*")["step_ms"]["after"] == 1
 
 
 def test_the_server_fetches_a_run_when_it_is_asked_about(bucket, relay, webdav):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import xprof_tool_cases
 from hlo_cases import write_run
 from kineto_trace import training
 from planted_job import Job
@@ -251,6 +252,24 @@ def test_a_partial_capture_says_so_on_every_page_in_either_language(browser):
         viewer.page.reload()
         viewer.open("runs")
         assert viewer.rows()[0][3] == "Partial" and viewer.page.get_attribute("html", "data-theme") == "light"
+
+
+@slow
+@pytest.mark.parametrize(
+    "case, tool",
+    [
+        ("v7x", "utilization_viewer"),
+        ("v7x", "kernel_utilization"),
+        ("counter_table", "perf_counters"),
+        ("megascale", "megascale_stats"),
+    ],
+)
+def test_xprofs_other_tools_are_tables(browser, case, tool):
+    xprof_tool_cases.write_run(case, LOGS / "run")
+    with served(browser) as viewer:
+        viewer.open("tools", run="run")
+        viewer.click(f".tabs a[href$={tool}]")
+        assert viewer.rows()
 
 
 @contextmanager

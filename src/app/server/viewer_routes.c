@@ -8,7 +8,7 @@
 
 /* ---- Runs ---- */
 
-static void add_run(Buffer *out, const ListedRun *run)
+static void add_run(Buffer *out, const Server *server, const ListedRun *run)
 {
     static const char *const kinds[CAPTURE_KIND_COUNT] = {
         [CAPTURE_MSPROF] = "msprof",   [CAPTURE_FRAMEWORK] = "framework", [CAPTURE_RESULTS] = "results",
@@ -19,6 +19,7 @@ static void add_run(Buffer *out, const ListedRun *run)
     json_untrusted(json_key(out, "name"), str_of(run->name));
     json_string(json_key(out, "kind"), str_of(kinds[run->captures.count ? run->captures.at->kind : CAPTURE_XPLANE]));
     json_int(json_key(out, "modified_s"), run->modified_s);
+    json_bool(json_key(out, "remote"), server->remote);
     json_open(json_key(out, "members"), '[');
     for (size_t i = 0; run->captures.count > 1 && i < run->captures.count; i++)
         json_untrusted(out, str_of(run->captures.at[i].relative_path));
@@ -36,9 +37,9 @@ static bool runs_route(Visit *visit, Error *err)
     Buffer out = {0};
     json_open(&out, '[');
     FOR_EACH (job, &jobs)
-        add_run(&out, job);
+        add_run(&out, visit->server, job);
     FOR_EACH (run, &runs)
-        add_run(&out, run);
+        add_run(&out, visit->server, run);
     json_close(&out, ']');
     return visit_reply_json(visit, 200, &out);
 }

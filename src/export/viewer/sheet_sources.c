@@ -69,7 +69,9 @@ static void add_data_table(Sheets *sheets, const DataTable *table)
         if (data_column_is_shown(table, &table->columns[i]) && !table->columns[i].role)
             add_column(sheets, table->columns[i].id, table->columns[i].label);
 
-    for (size_t i = 0; i < table->cells.count; i++) {
+    sheet->is_cut = table->cells.count > MOST_CELLS;
+    size_t count = sheet->is_cut ? MOST_CELLS - MOST_CELLS % table->column_count : table->cells.count;
+    for (size_t i = 0; i < count; i++) {
         const DataColumn *column = &table->columns[i % table->column_count];
         Cell cell = table->cells.at[i];
         if (data_column_is_shown(table, column) && !column->role)
@@ -104,7 +106,7 @@ static bool fill_from_tool(Sheets *sheets, ToolCall *call, Error *err)
     if (!row || !(row->traits & TOOL_TABLES))
         return row;
 
-    ToolCall inner = {call->run, .arena = call->arena};
+    ToolCall inner = {call->run, .arena = call->arena, .wants_tables = true};
     bool ok = row->tool(&inner, err);
     for (size_t i = 0; ok && i < inner.tables.count; i++)
         add_data_table(sheets, &inner.tables.at[i]);

@@ -79,6 +79,7 @@ export const chinese = {
   "LLM serving": "大模型推理服务",
   XPlane: "XPlane",
   "Chrome trace": "Chrome trace",
+  "Fetched when opened": "打开时下载",
   "All captures": "全部采集",
   "{0} captures": "{0} 份采集",
   Health: "状态",

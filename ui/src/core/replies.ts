@@ -4,6 +4,8 @@ export interface Run {
   name: string;
   kind: "msprof" | "framework" | "results" | "serving" | "xplane" | "chrome";
   modified_s: number;
+  /** It lies in a store, and any question about it fetches it. */
+  remote: boolean;
   /** The runs that a job joins. */
   members: string[];
 }

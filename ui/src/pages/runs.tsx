@@ -55,7 +55,10 @@ function checkInTurn(address: string, signal: AbortSignal): Promise<Health> {
 }
 
 function RunRow({ run }: { run: Run }): JSX.Element {
-  const health = useLoaded(url("api/health", { run: run.name, lang: settings.value.language }), checkInTurn);
+  const health = useLoaded(
+    run.remote ? null : url("api/health", { run: run.name, lang: settings.value.language }),
+    checkInTurn,
+  );
   const { data, error } = health;
   const status =
     error !== undefined ? "invalid" : data?.damaged && data.status !== "invalid" ? "partial" : data?.status;
@@ -80,7 +83,13 @@ function RunRow({ run }: { run: Run }): JSX.Element {
           .map(([name, count]) => `${count} × ${name}`)
           .join(", ") || <span class="muted">–</span>}
       </td>
-      <td>{status ? <span class={`badge ${status}`}>{label(status)}</span> : <span class="muted">…</span>}</td>
+      <td>
+        {status ? (
+          <span class={`badge ${status}`}>{label(status)}</span>
+        ) : (
+          <span class="muted">{run.remote ? t("Fetched when opened") : "…"}</span>
+        )}
+      </td>
       <td class="wide muted" title={note}>
         {note}
       </td>

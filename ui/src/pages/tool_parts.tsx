@@ -25,6 +25,7 @@ export function toolColumn(tool: string, { name }: Column): Partial<Column> | un
   if (name === "source_info") return { render: (text) => withoutMarkup(String(text ?? "")) };
   if (SHARES.test(name) || (tool === "roofline_model" && ROOFLINE_SHARES.test(name))) return meter(100);
   if (tool === "hlo_stats" && name.endsWith("self_time_percent")) return meter(1);
+  if (tool === "perf_counters" && name === "Value") return { label: name };
   if (name === "link") return { label: t("Advice"), wide: true };
   if (name === "kernel_name") return { render: (find) => <a href={link("timeline", { find })}>{find}</a> };
   if (name === "hlo_op_name") {
@@ -93,7 +94,7 @@ export function ToolTables({ tool, host, skip }: { tool: string; host: string; s
   return (
     <Loaded from={useSheet({ tool, host, limit: 0 })}>
       {({ tables }) =>
-        tables.length ? (
+        tables.some(Boolean) || skip !== undefined ? (
           tables.map((rows, table) => table !== skip && <ToolTable tool={tool} table={table} rows={rows} host={host} />)
         ) : (
           <Empty>{t("The capture does not record this.")}</Empty>

@@ -5,7 +5,7 @@ import type { Cell, PageProps } from "../core/replies";
 import { label, t } from "../core/words";
 import { Card, chosen, Empty, Facts, Loaded, Tabs, type Options } from "../parts/basics";
 import { useSheet } from "../parts/sheet";
-import { LocalTable } from "../parts/table";
+import { LocalTable, type Row } from "../parts/table";
 import { ToolTables, useHost } from "./tool_parts";
 
 const SHOWN_ELSEWHERE =
@@ -22,18 +22,27 @@ function cellOf(value: unknown): Cell {
   return typeof value === "string" || typeof value === "number" ? value : value == null ? null : JSON.stringify(value);
 }
 
+/** An inner object's members become columns, and the first inner list of objects gives a row for each. */
+function flatRows(item: Record<string, unknown>, prefix: string): Row[] {
+  const list = Object.values(item).find(
+    (own): own is Record<string, unknown>[] => Array.isArray(own) && isObject(own[0]),
+  );
+  const row: Row = {};
+  for (const [name, own] of Object.entries(item)) {
+    if (isObject(own) && !Array.isArray(own)) Object.assign(row, flatRows(own, `${prefix}${name} `)[0]);
+    else if (own !== list) row[prefix + name] = cellOf(own);
+  }
+  return list ? list.flatMap((inner) => flatRows(inner, prefix)).map((inner) => ({ ...row, ...inner })) : [row];
+}
+
 /** Any JSON: a list of objects becomes a table, and an object's plain members a list of facts. */
 function JsonView({ title, value }: { title: string; value: object }): JSX.Element {
   if (Array.isArray(value)) {
-    const items = value.map((item: unknown) =>
-      Object.fromEntries(
-        Object.entries(isObject(item) ? item : { value: item }).map(([name, own]) => [name, cellOf(own)]),
-      ),
-    );
+    const items = value.flatMap((item: unknown) => flatRows(isObject(item) ? item : { value: item }, ""));
     const names = [...new Set(items.flatMap((item) => Object.keys(item)))];
     return (
       <Card title={title}>
-        <LocalTable columns={names.map((name) => ({ name, label: name }))} items={items} />
+        <LocalTable columns={names.map((name) => ({ name, label: label(name) }))} items={items} />
       </Card>
     );
   }
