@@ -129,7 +129,8 @@ static bool has_other_work(const Job *job, const DeviceSummary *device)
 {
     double own = per_period(device, (double)device->period_ops),
            usual = per_period(job->usual, (double)job->usual->period_ops);
-    return own != 0 && usual != 0 && (fabs(own - usual) > usual * 0.05 || device->shapes_hash != job->usual->shapes_hash);
+    return own != 0 && usual != 0 &&
+           (fabs(own - usual) > usual * 0.05 || device->shapes_hash != job->usual->shapes_hash);
 }
 
 static LagCause cause_of_lead(const Job *job, const DeviceSummary *device)
