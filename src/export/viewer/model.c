@@ -1,6 +1,7 @@
 #include "export/viewer/model.h"
 
 #include "analysis/clock_shifts.h"
+#include "base/pool.h"
 #include "base/text.h"
 #include "export/report/summarise.h"
 
@@ -128,14 +129,26 @@ typedef struct {
     const int64_t *shifts_ps;
 } KeptTimeline;
 
+typedef struct {
+    KeptTimeline *kept;
+    const Profile *profile;
+} Layering;
+
+static void build_layer(void *context, size_t layer)
+{
+    const Layering *layering = context;
+    KeptTimeline *kept = layering->kept;
+    if (layer == LAYER_GUIDES)
+        guides_build(&kept->guides, layering->profile);
+    timeline_index_build(&kept->layers[layer], layer == LAYER_GUIDES ? &kept->guides.tracks : layering->profile);
+}
+
 static bool build_timeline(void *object, void *profile, Notices *notices, Error *err)
 {
     (void)notices, (void)err;
     KeptTimeline *kept = object;
-    guides_build(&kept->guides, profile);
+    parallel_for(LAYERS, build_layer, &(Layering){kept, profile});
     kept->shifts_ps = clock_shifts(&kept->guides.tracks.arena, profile);
-    timeline_index_build(&kept->layers[LAYER_PROFILE], profile);
-    timeline_index_build(&kept->layers[LAYER_GUIDES], &kept->guides.tracks);
     return true;
 }
 
