@@ -228,16 +228,12 @@ static inline uint32_t profile_last_row(size_t count)
     (*VEC_ADD(&(profile)->arena, &(profile)->table) = (__VA_ARGS__), profile_last_row((profile)->table.count))
 
 /* Applies `EACH` to the name of every table, in the order of the schema. */
-#define PROFILE_TABLES(EACH)                                                                                     \
-    EACH(captures)                                                                                               \
-    EACH(devices)                                                                                                \
-    EACH(tracks)                                                                                                 \
-    EACH(slices)                                                                                                 \
-    EACH(flows)                                                                                                  \
-    EACH(counters)                                                                                               \
-    EACH(ops)                                                                                                    \
-    EACH(steps) EACH(memory) EACH(op_metrics) EACH(requests) EACH(batches) EACH(kv_cache) EACH(hlo_instructions) \
-        EACH(hlo_operands) EACH(links)
+/* clang-format off */
+#define PROFILE_TABLES(EACH) \
+    EACH(captures) EACH(devices) EACH(tracks) EACH(slices) EACH(flows) EACH(counters) \
+    EACH(ops) EACH(steps) EACH(memory) EACH(op_metrics) EACH(requests) EACH(batches) \
+    EACH(kv_cache) EACH(hlo_instructions) EACH(hlo_operands) EACH(links)
+/* clang-format on */
 
 typedef VEC(Store) Stores;
 
