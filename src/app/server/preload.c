@@ -133,7 +133,7 @@ static void watch_runs(void *context)
             load_if_new(&watch, &runs.at[i], &scratch);
 
         arena_free(&scratch);
-        rest(MAX(LOOK_INTERVAL_S, look_s * REST_PER_LOOK));
+        rest(MAX(LOOK_INTERVAL_S, look_s * (double)REST_PER_LOOK));
     }
 }
 

@@ -166,7 +166,7 @@ void host_memory_read(Sampling *sampling)
             continue;
 
         if (previous_ns >= 0)
-            *sampling_add_whole(sampling, unix_ns(sampling, previous_ns)) = percent(pages * PAGE_KB, total_kb);
+            *sampling_add_whole(sampling, unix_ns(sampling, previous_ns)) = percent(pages * (double)PAGE_KB, total_kb);
         previous_ns = time_ns;
     }
 }

@@ -70,7 +70,7 @@ void hbm_read(Sampling *sampling)
         uint32_t part =
             sampling_part(sampling, key_of_pair(count->part, writes), count->part, writes ? "write" : "read");
         int64_t length_ns = i < round ? 0 : as_stored(count->time_ns) - as_stored(counts.at[i - round].time_ns);
-        double megabytes = (double)count->count * HBM_BYTES_PER_COUNT / (double)MIB;
+        double megabytes = (double)count->count * (double)HBM_BYTES_PER_COUNT / (double)MIB;
 
         *sampling_add(sampling, part, as_stored(count->time_ns)) = length_ns ? megabytes / (double)length_ns * 1e9 : 0;
     }
@@ -97,7 +97,7 @@ static void add_cache_sample(Sampling *sampling, uint32_t number, const char *mo
     double *fields = sampling_add(sampling, sampling_part(sampling, number, number, mode), cache->time_ns);
     fields[LLC_HIT_RATIO] = thousandths_of(event[2] + event[3] + event[5] + event[7], event[4] + event[6]);
     if (cache->samples_begun > 1)
-        fields[LLC_RATE] = thousandths_of((event[0] + event[1]) * LLC_BYTES_PER_COUNT / (double)MIB * 1e9,
+        fields[LLC_RATE] = thousandths_of((event[0] + event[1]) * (double)LLC_BYTES_PER_COUNT / (double)MIB * 1e9,
                                           (double)(cache->time_ns - cache->previous_ns));
 }
 
