@@ -57,7 +57,7 @@ def offered_by_fish(line):
 @pytest.mark.parametrize(
     ("line", "offers"),
     [
-        ("anyprof expo", ["export"]),
+        ("anyprof expo", ["export", "export_json"]),
         ("anyprof ca", {"cache", "captures"}),
         ("anyprof export x --slice-r", ["--slice-rows"]),
         ("anyprof  --threads 2  sql --cs", ["--csv"]),
@@ -91,7 +91,7 @@ def test_completion_in_zsh(tmp_path):
 
     try:
         read_until(b"READY")
-        os.write(ours, b"anyprof expo\tuniq\t--form\tj\t --log-level=wa\t")
+        os.write(ours, b"anyprof expo\t uniq\t--form\tj\t --log-level=wa\t")
         os.write(ours, b"\x01echo \x05 >typed; echo FINI''SHED\n")
         read_until(b"FINISHED")
     finally:
