@@ -5,7 +5,7 @@ import random
 import struct
 from pathlib import Path
 
-from hlo_proto import field, message
+from hlo_proto import field, fields, message
 from xplane_cases import gpu_tensorflow, instruction, on_device, tpu_job, tpu_sparse_cores
 from xspace import US, Plane, Reference, Unsigned, gpu, space, tpu
 
@@ -300,23 +300,10 @@ def megascale(seed, runs=3):
 
 def wire_fields(data):
     """A protobuf message as lists of values by number. A fixed64 comes as its bytes."""
-    at, fields = 0, {}
-
-    def number():
-        nonlocal at
-        value = shift = 0
-        while True:
-            value, shift, at = value | (data[at] & 127) << shift, shift + 7, at + 1
-            if data[at - 1] < 128:
-                return value
-
-    while at < len(data):
-        tag = number()
-        value = 8 if tag & 7 == 1 else number()
-        if tag & 7:
-            value, at = data[at : at + value], at + value
-        fields.setdefault(tag >> 3, []).append(value)
-    return fields
+    by_number = {}
+    for number, value, _ in fields(data):
+        by_number.setdefault(number, []).append(value)
+    return by_number
 
 
 def perfetto_meaning(packed):
