@@ -31,6 +31,12 @@ def test_help_has_examples_that_parse(command):
         anyprof(*shlex.split(example)[1:], code=(0, 3))
 
 
+def test_no_flag_states_its_default_twice():
+    lines = anyprof("manual").stdout.splitlines()
+    assert any("(default:" in line for line in lines)
+    assert [line for line in lines if line.count("(default:") > 1] == []
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [

@@ -305,6 +305,13 @@ def test_a_wrong_key_and_a_closed_port_give_the_stores_error(bucket, monkeypatch
     assert "connection refused" in as_json("get_hosts", "s3://bucket/logs", code=7, timeout=30)["error"]
 
 
+def test_an_agent_is_told_why_the_store_refused(bucket, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another-secret")
+    call = {"id": 1, "method": "tools/call", "params": {"name": "report", "arguments": {"path": "s3://bucket/logs"}}}
+    result = json.loads(anyprof("mcp", input=json.dumps(call), stdin=None).stdout)["result"]
+    assert result["isError"] and "403" in result["content"][0]["text"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("stage", [b"<ListBucketResult", b"/device:GPU"])
 def test_a_store_that_falls_silent_is_given_up(stage, bucket, relay):

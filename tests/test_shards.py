@@ -198,6 +198,7 @@ def test_fuzzed_parts_with_a_right_checksum_never_crash(job, command):
         ("report . --shard 1", 4, "from 0 to N-1"),
         ("report . --shard 0/2 --steps x", 4, "--steps"),
         ("report . --shard 0/2 --rank 1", 2, "for one machine"),
+        ("report . --shard 0/2 --html page.html", 2, "for one machine"),
         ("report . --shard 0/2 --part .", 3, "names a file"),
         ("report . --part x", 2, "goes with --shard"),
         ("report . --shard 0/2 --ray auto", 2, "only one of"),

@@ -3,7 +3,8 @@
 #include "analysis/words.h"
 #include "base/sort.h"
 
-int64_t device_rank(const Profile *profile, uint32_t device)
+/* A device's capture's rank; without one, its place among the profile's devices. */
+static int64_t device_rank(const Profile *profile, uint32_t device)
 {
     int64_t rank = profile->captures.at[profile->devices.at[device].capture].rank;
     return rank == NO_VALUE ? (int64_t)device : rank;
@@ -29,7 +30,7 @@ CollectiveRuns collective_runs(Arena *arena, const Profile *profile, Bucket ops)
     Map counts = {0};
     FOR_EACH (run, &runs) {
         uint64_t series = series_of(profile, &profile->ops.at[run->op]);
-        run->key = series + (*map_at(&counts, arena, series))++ * UINT64_C(0x9E3779B97F4A7C15);
+        run->key = series + (*map_at(&counts, arena, series))++ * KEY_SPREAD;
     }
     return runs;
 }

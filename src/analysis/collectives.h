@@ -17,9 +17,6 @@ typedef struct {
 
 typedef VEC(CollectivePart) CollectiveParts;
 
-/* A device's capture's rank; without one, its place among the profile's devices. */
-int64_t device_rank(const Profile *profile, uint32_t device);
-
 typedef struct {
     uint64_t key; /* The same on every rank, in any profile. */
     uint32_t op;

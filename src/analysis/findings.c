@@ -39,13 +39,6 @@ const char *say_text(const Finder *finder, StrId id)
     return summary_text(finder->summary, id).at;
 }
 
-static const char *keep_buffer(Finder *finder, Buffer *text)
-{
-    const char *kept = arena_copy(finder->arena, buffer_view(text));
-    buffer_free(text);
-    return kept;
-}
-
 const char *say_sql_text(Finder *finder, Str text)
 {
     Buffer out = {0};
@@ -57,14 +50,14 @@ const char *say_sql_text(Finder *finder, Str text)
             buffer_text(&out, "' || char(0) || '");
     }
     buffer_char(&out, '\'');
-    return keep_buffer(finder, &out);
+    return buffer_keep(&out, finder->arena).at;
 }
 
 const char *say_sql_steps(Finder *finder, const char *column)
 {
     Buffer out = {0};
     number_set_sql(&out, &finder->summary->selection.steps, column);
-    return keep_buffer(finder, &out);
+    return buffer_keep(&out, finder->arena).at;
 }
 
 const DeviceSummary *typical_device(Finder *finder, DeviceMeasure *measure, const void *context)

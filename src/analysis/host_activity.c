@@ -189,14 +189,7 @@ static void order_slices(Walk *walk, Bucket slices, Arena *scratch)
             walk->order[walk->count++] = (SortEntry){sort_key_signed(profile->slices.at[*row].start_ps), *row};
     sort_entries(walk->order, walk->count);
 
-    for (size_t first = 0, end = 0; first < walk->count; first = end) {
-        while (end < walk->count && walk->order[end].key == walk->order[first].key)
-            end++;
-        for (size_t i = first; end - first > 1 && i < end; i++)
-            walk->order[i].key = ~sort_key_signed(slice_at(walk, i)->end_ps);
-        if (end - first > 1)
-            sort_entries(walk->order + first, end - first);
-    }
+    SORT_TIES(walk->order, walk->count, entry, ~sort_key_signed(profile->slices.at[entry->item].end_ps));
 }
 
 /* Positions must not fall. */

@@ -61,7 +61,8 @@ static HostRole role_of_frame(Str name)
     if (str_is(name, "gc collect") || str_is(name, "<built-in function collect>"))
         return ROLE_GC;
 
-    bool is_library = starts_with_any(name, libraries) || str_find(name, "-packages/") || str_find(name, "/lib/python");
+    bool is_library =
+        str_starts_with_any(name, libraries) || str_find(name, "-packages/") || str_find(name, "/lib/python");
     return is_library || !str_find(name, ".py") ? ROLE_NONE : ROLE_FUNCTION;
 }
 
@@ -88,13 +89,13 @@ static HostRole special_role(Str name)
         "hipFree",     "hipHostMalloc", "aclrtMalloc",   "aclrtFree",      NULL};
     if (str_is(name, "GC") || str_is(name, "gc") || contains_any(name, collectors))
         return ROLE_GC;
-    if (starts_with_any(name, loaders))
+    if (str_starts_with_any(name, loaders))
         return ROLE_DATA_LOADER;
     if (contains_any(name, waits))
         return ROLE_SYNC;
     if (contains_any(name, copies))
         return ROLE_COPY;
-    if (starts_with_any(name, allocators))
+    if (str_starts_with_any(name, allocators))
         return ROLE_ALLOCATION;
     return compiles(name) ? ROLE_COMPILATION : ROLE_UNKNOWN;
 }
@@ -139,7 +140,8 @@ static bool is_runtime(Str name)
                                            NULL};
     bool is_driver_call = str_cut_prefix(&(Str){name.at, name.len}, "cu") || str_starts_with(name, "hip");
     size_t stem = str_starts_with(name, "cuda") ? 4 : name.len && name.at[0] == 'h' ? 3 : 2;
-    return str_find(name, "::") || starts_with_any(name, prefixes) || str_ends_with(without_number(name), "Backward") ||
+    return str_find(name, "::") || str_starts_with_any(name, prefixes) ||
+           str_ends_with(without_number(name), "Backward") ||
            (is_driver_call && name.len > stem && name.at[stem] >= 'A' && name.at[stem] <= 'Z');
 }
 
@@ -152,7 +154,7 @@ HostRole host_role(Str category, Str name)
         return ROLE_GC;
     if (str_starts_with(category, "python") || str_starts_with(name, "$"))
         return role_of_frame(name);
-    if (starts_with_any(name, holders))
+    if (str_starts_with_any(name, holders))
         return ROLE_NONE;
 
     HostRole special = special_role(name);

@@ -83,11 +83,12 @@ static Str unwrapped(Str part)
 {
     static const char *const transforms[] = {"jvp(", "transpose(", "vmap(", "remat(", "checkpoint(", NULL};
     static const char *const dropped[] = {"jit(", "pjit(", "pmap(", "xla_computation(", NULL};
-    while (starts_with_any(part, transforms) && str_cut_suffix(&part, ")"))
+    while (str_starts_with_any(part, transforms) && str_cut_suffix(&part, ")"))
         str_split(&part, '(');
 
-    bool is_plumbing = starts_with_any(part, dropped) || str_is(part, "gradient_tape") || str_is(part, "shard_map") ||
-                       str_is(part, "closed_call") || str_is(part, "while") || str_is(part, "body");
+    bool is_plumbing = str_starts_with_any(part, dropped) || str_is(part, "gradient_tape") ||
+                       str_is(part, "shard_map") || str_is(part, "closed_call") || str_is(part, "while") ||
+                       str_is(part, "body");
     return is_plumbing ? str_of("") : part;
 }
 

@@ -109,8 +109,8 @@ Service service_of(const Profile *profile, const Objective *objective)
     FOR_EACH (batch, &profile->batches)
         *VEC_ADD(&arena, &sizes) = (double)batch->size;
     FOR_EACH (sample, &profile->kv_cache)
-        if (sample->total_blocks > 0 && sample->free_blocks != NO_VALUE)
-            *VEC_ADD(&arena, &uses) = 1 - (double)sample->free_blocks / (double)sample->total_blocks;
+        if (!isnan(cache_use_of(sample)))
+            *VEC_ADD(&arena, &uses) = cache_use_of(sample);
 
     service.batch_size = DISTRIBUTION_OF(&sizes);
     service.cache_use = DISTRIBUTION_OF(&uses);

@@ -1,5 +1,8 @@
 /* service.h: how well an LLM server served its requests. */
 #pragma once
+
+#include <math.h>
+
 #include "analysis/distribution.h"
 #include "base/error.h"
 #include "model/intervals.h"
@@ -20,6 +23,13 @@ int64_t request_latency(const Request *request, Latency kind);
 /* Its name in JSON, such as "first_token_ms", and for people. */
 const char *latency_key(Latency kind);
 const char *latency_label(Latency kind);
+
+/* As a share of 1, or NAN. */
+static inline double cache_use_of(const CacheSample *sample)
+{
+    bool is_known = sample->total_blocks > 0 && sample->free_blocks != NO_VALUE;
+    return is_known ? 1 - (double)sample->free_blocks / (double)sample->total_blocks : NAN;
+}
 
 /* Limits that a good request keeps. All zeros sets none. */
 typedef struct {

@@ -69,9 +69,8 @@ static void add_scheduler(Recording *recording, const Profile *profile)
             add_sample(recording, batch->start_ps, DECODE_SIZE, (double)batch->decode_size);
     }
     FOR_EACH (sample, &profile->kv_cache)
-        if (sample->total_blocks > 0 && sample->free_blocks != NO_VALUE)
-            add_sample(recording, sample->time_ps, CACHE_USE,
-                       1 - (double)sample->free_blocks / (double)sample->total_blocks);
+        if (!isnan(cache_use_of(sample)))
+            add_sample(recording, sample->time_ps, CACHE_USE, cache_use_of(sample));
 }
 
 ServiceHistory service_history(Arena *arena, const Profile *profile, size_t period_count)

@@ -1,10 +1,10 @@
 #include "analysis/sql.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #include "analysis/derived.h"
 #include "analysis/sql_tables.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 enum { CELLS_PER_BATCH = 64 * 1024, STEPS_PER_CLOCK_READING = 4096 };
@@ -78,7 +78,7 @@ static Str keep_text(Arena *arena, const void *bytes, int size, bool as_hex, Buf
         buffer_printf(scratch, "%02x", ((const unsigned char *)bytes)[i]);
     if (!as_hex)
         buffer_valid_utf8(scratch, (Str){bytes, (size_t)size});
-    return (Str){arena_copy(arena, buffer_view(scratch)), scratch->len};
+    return arena_str(arena, buffer_view(scratch));
 }
 
 static Cell read_cell(sqlite3_stmt *statement, int column, Arena *arena, Buffer *scratch)
@@ -141,16 +141,9 @@ static bool open_profile(sqlite3 **db, const Profile *profile, Derived derived, 
     return true;
 }
 
-static double now_s(void)
+static int is_overdue(void *deadline_ns)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static int is_overdue(void *deadline_s)
-{
-    return now_s() > *(const double *)deadline_s;
+    return clock_steady_ns() > *(const int64_t *)deadline_ns;
 }
 
 static bool execute(sqlite3 *db, sqlite3_stmt *statement, const SqlQuery *query, SqlSink *sink, void *context,
@@ -162,8 +155,8 @@ static bool execute(sqlite3 *db, sqlite3_stmt *statement, const SqlQuery *query,
     }
 
     Arena arena = {0};
-    double deadline_s = now_s() + (double)query->seconds;
-    sqlite3_progress_handler(db, STEPS_PER_CLOCK_READING, query->seconds ? is_overdue : NULL, &deadline_s);
+    int64_t deadline_ns = clock_steady_ns() + query->seconds * 1000000000;
+    sqlite3_progress_handler(db, STEPS_PER_CLOCK_READING, query->seconds ? is_overdue : NULL, &deadline_ns);
     int status = deliver_rows(statement, query->most_rows ? query->most_rows : SIZE_MAX, sink, context, &arena);
     sqlite3_progress_handler(db, 0, NULL, NULL);
     arena_free(&arena);

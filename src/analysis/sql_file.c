@@ -89,13 +89,12 @@ static bool load_json(sqlite3 *db, const char *path, Error *err)
 
 static bool load_text(sqlite3 **db, const char *path, Notices *notices, Error *err)
 {
-    Input input;
     char bytes[64];
-    if (!input_open(&input, path, err))
+    Str head;
+    if (!input_read_head(path, bytes, sizeof bytes, &head, err))
         return false;
 
-    Str head = str_trim(without_byte_order_mark((Str){bytes, input_read(&input, bytes, sizeof bytes)}));
-    input_close(&input);
+    head = str_trim(without_byte_order_mark(head));
     if (sqlite3_open_v2(":memory:", db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         out_of_memory();
     return str_starts_with(head, "{") || str_starts_with(head, "[") ? load_json(*db, path, err)

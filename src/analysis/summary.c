@@ -46,8 +46,7 @@ void series_merge(Series *series, const Series *other)
 
 void summary_add_series(Summary *summary, const Series *series)
 {
-    uint64_t key = key_of_pair(series->name, series->scope) * UINT64_C(0x9E3779B97F4A7C15) +
-                   (series->category << 2 | series->side);
+    uint64_t key = key_of_pair(series->name, series->scope) * KEY_SPREAD + (series->category << 2 | series->side);
     uint32_t row = map_number(&summary->series_rows, &summary->arena, key);
     if (row == summary->series.count)
         *VEC_ADD(&summary->arena, &summary->series) = *series;

@@ -30,7 +30,7 @@ typedef struct {
 
 static uint64_t key_of_three(uint32_t first, uint32_t second, uint32_t third)
 {
-    return key_of_pair(first, second) * UINT64_C(0x9E3779B97F4A7C15) + third;
+    return key_of_pair(first, second) * KEY_SPREAD + third;
 }
 
 /* Its texts are the summary's. */

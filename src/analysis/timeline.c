@@ -102,11 +102,7 @@ static void sort_rows(const Rows *rows, TrackLanes *track, Arena *scratch)
         order[i] = (SortEntry){sort_key_signed(span_of(rows, track->rows[i]).start), track->rows[i]};
     sort_entries(order, track->count);
 
-    for (uint32_t first = 0, end = 0; first < track->count; first = end) {
-        for (uint64_t start = order[first].key; end < track->count && order[end].key == start; end++)
-            order[end].key = ~sort_key_signed(span_of(rows, order[end].item).end);
-        sort_entries(order + first, end - first);
-    }
+    SORT_TIES(order, track->count, entry, ~sort_key_signed(span_of(rows, entry->item).end));
     for (uint32_t i = 0; i < track->count; i++)
         track->rows[i] = order[i].item;
 }

@@ -2,13 +2,6 @@
 #pragma once
 #include "base/text.h"
 
-static inline bool starts_with_any(Str text, const char *const *prefixes)
-{
-    while (*prefixes && !str_starts_with(text, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
-
 /* In either case, within the text's first kilobyte. The words are in lower case. */
 static inline bool contains_any(Str text, const char *const *words)
 {

@@ -32,6 +32,11 @@ char *arena_copy_lower(Arena *arena, Str text); /* ASCII letters go into lower c
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vprintf(Arena *arena, const char *format, va_list args);
 
+static inline Str arena_str(Arena *arena, Str text)
+{
+    return (Str){arena_copy(arena, text), text.len};
+}
+
 /* A growing array. All zeros is an empty one. It must always be given the same arena. */
 #define VEC(Type)               \
     struct {                    \

@@ -20,6 +20,13 @@ void buffer_free(Buffer *out)
     *out = (Buffer){0};
 }
 
+Str buffer_keep(Buffer *out, Arena *arena)
+{
+    Str kept = arena_str(arena, buffer_view(out));
+    buffer_free(out);
+    return kept;
+}
+
 void buffer_repeat(Buffer *out, char c, size_t count)
 {
     memset(buffer_room(out, count), c, count);

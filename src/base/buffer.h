@@ -1,5 +1,6 @@
 /* buffer.h: text being built, and numbers as text. This is the inner loop of every export. */
 #pragma once
+#include "base/arena.h"
 #include "base/digits.h"
 
 /* All zeros is an empty buffer. Owns its memory until `buffer_free`. */
@@ -53,6 +54,9 @@ static inline Str buffer_view(const Buffer *out)
 {
     return (Str){out->at ? out->at : "", out->len};
 }
+
+/* Frees the buffer, and returns a copy of its text that ends in a NUL. */
+Str buffer_keep(Buffer *out, Arena *arena);
 
 void buffer_repeat(Buffer *out, char c, size_t count);
 void buffer_printf(Buffer *out, const char *format, ...) PRINTF_LIKE(2);

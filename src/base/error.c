@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+
 static void (*out_of_memory_handler)(void);
 
 bool error_set(Error *err, Status status, const char *format, ...)
@@ -24,6 +26,12 @@ bool error_system(Error *err, int code, const char *action, const char *path)
                       code == EROFS || code == ELOOP || code == ENAMETOOLONG || code == EEXIST;
     return error_set(err, about_path ? STATUS_PATH : STATUS_INTERNAL, "%s: cannot %s: %s", path, action,
                      strerror(code));
+}
+
+const char *error_cause(const Error *err, const char *path)
+{
+    Str cause = str_of(err->message);
+    return str_cut_prefix(&cause, path) && str_cut_prefix(&cause, ": ") ? cause.at : err->message;
 }
 
 void out_of_memory(void)

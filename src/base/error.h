@@ -25,6 +25,9 @@ bool error_set(Error *err, Status status, const char *format, ...) PRINTF_LIKE(3
 /* "PATH: cannot ACTION: the system's reason", with the status that suits `code`, an errno value. */
 bool error_system(Error *err, int code, const char *action, const char *path);
 
+/* The message without the "PATH: " that it may start with. */
+const char *error_cause(const Error *err, const char *path);
+
 /* Running out of memory is the one failure that does not travel up: allocators call this, and it calls the
  * handler that `main` set, which must not return. */
 _Noreturn void out_of_memory(void);

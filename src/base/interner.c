@@ -34,7 +34,7 @@ StrId intern(Interner *interner, Str bytes)
     StrId id = look_up(interner, bytes, &key);
     if (!id) {
         id = (StrId)interner->texts.count;
-        *VEC_ADD(interner->arena, &interner->texts) = (Str){arena_copy(interner->arena, bytes), bytes.len};
+        *VEC_ADD(interner->arena, &interner->texts) = arena_str(interner->arena, bytes);
         *map_at(&interner->by_hash, interner->arena, key) = id;
     }
     return id;

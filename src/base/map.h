@@ -14,12 +14,15 @@ typedef struct {
     size_t count, capacity;
 } Map;
 
+/* A product with this, 2^64 over the golden ratio, spreads a key over all the bits, so that another can be added. */
+#define KEY_SPREAD UINT64_C(0x9E3779B97F4A7C15)
+
 /* Makes room for `total` keys, which saves growing step by step. */
 void map_reserve(Map *map, Arena *arena, size_t total);
 
 static inline MapSlot *map_probe(const Map *map, uint64_t key)
 {
-    uint64_t hash = (key ^ key >> 32) * UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t hash = (key ^ key >> 32) * KEY_SPREAD;
     for (size_t i = (size_t)(hash >> 32 ^ hash >> 15);; i++) {
         MapSlot *slot = &map->slots[i & (map->capacity - 1)];
         if (!slot->used || slot->key == key)

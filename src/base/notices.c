@@ -2,9 +2,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/text.h"
+#include "base/sort.h"
 
 void notices_init(Notices *notices)
 {
@@ -36,10 +35,7 @@ void notice(Notices *notices, NoticeKind kind, const char *path, const char *for
 
 void notice_error(Notices *notices, const char *path, const char *prefix, const Error *err)
 {
-    Str cause = str_of(err->message);
-    if (!str_cut_prefix(&cause, path) || !str_cut_prefix(&cause, ": "))
-        cause = str_of(err->message);
-    notice(notices, NOTICE_DAMAGE, path, "%s%.*s", prefix, STR_ARGS(cause));
+    notice(notices, NOTICE_DAMAGE, path, "%s%s", prefix, error_cause(err, path));
 }
 
 void notices_copy(Notices *notices, const Notices *from)
@@ -57,9 +53,8 @@ static int compare_notices(const void *left, const void *right)
 
 void notices_settle(Notices *notices)
 {
-    if (!notices->list.count)
-        return;
-    qsort(notices->list.at, notices->list.count, sizeof(Notice), compare_notices);
+
+    VEC_ORDER(&notices->list, compare_notices);
 
     size_t kept = 0;
     FOR_EACH (item, &notices->list)

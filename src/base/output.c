@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/pool.h"
+#include "base/sort.h"
 #include "base/system.h"
 
 /* A file without a name must stay open until it is published, and descriptors are limited. */
@@ -75,10 +75,9 @@ bool outputs_check_folder(const char *folder, Error *err)
 static const char *hidden_name(Arena *arena, const char *folder)
 {
     static atomic_uint serial;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return arena_printf(arena, "%s/.anyprof-%ld-%ld-%u.tmp", folder, (long)getpid(), (long)now.tv_nsec,
-                        atomic_fetch_add(&serial, 1));
+
+    return arena_printf(arena, "%s/.anyprof-%ld-%ld-%u.tmp", folder, (long)getpid(),
+                        (long)(clock_unix_ns() % 1000000000), atomic_fetch_add(&serial, 1));
 }
 
 Output *outputs_add(Outputs *outputs, const char *folder, const char *name)
@@ -204,8 +203,7 @@ static int compare_paths(const void *a, const void *b)
 
 bool outputs_publish(Outputs *outputs, Error *err)
 {
-    if (outputs->files.count)
-        qsort(outputs->files.at, outputs->files.count, sizeof(Output *), compare_paths);
+    VEC_ORDER(&outputs->files, compare_paths);
 
     FOR_EACH (output, &outputs->files)
         if (!check_written(*output, err))
@@ -236,4 +234,14 @@ void outputs_free(Outputs *outputs)
 
     pthread_mutex_destroy(&outputs->lock);
     arena_free(&outputs->arena);
+}
+
+bool output_save(const char *path, Str bytes, Error *err)
+{
+    Outputs outputs;
+    outputs_init(&outputs);
+    output_append(outputs_add(&outputs, path_parent(&outputs.arena, path), path_name(path)), bytes);
+    bool ok = outputs_publish(&outputs, err);
+    outputs_free(&outputs);
+    return ok;
 }

@@ -39,6 +39,9 @@ bool outputs_publish(Outputs *outputs, Error *err);
 /* Discards what was not published. */
 void outputs_free(Outputs *outputs);
 
+/* All of that for one file whose bytes are at hand. */
+bool output_save(const char *path, Str bytes, Error *err);
+
 /* Removes the hidden files of all sets. Safe in a signal handler. */
 void outputs_abandon_all(void);
 

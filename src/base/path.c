@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 
 const char *path_join(Arena *arena, const char *folder, const char *name)
@@ -112,8 +113,7 @@ bool path_list(Arena *arena, const char *folder, PathList *names, Error *err)
             *VEC_ADD(arena, names) = arena_copy(arena, str_of(entry->d_name));
     closedir(listing);
 
-    if (names->count)
-        qsort(names->at, names->count, sizeof *names->at, compare_naturally);
+    VEC_ORDER(names, compare_naturally);
     return true;
 }
 

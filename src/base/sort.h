@@ -1,5 +1,8 @@
-/* sort.h: stable sorting by integer keys in linear time. For several keys, sort by the least important first. */
+/* sort.h: stable sorting by integer keys in linear time, and binary search. For several keys, sort by the least
+ * important first. */
 #pragma once
+#include <stdlib.h>
+
 #include "base/base.h"
 
 typedef struct {
@@ -8,6 +11,20 @@ typedef struct {
 } SortEntry;
 
 void sort_entries(SortEntry *entries, size_t count);
+
+/* Orders each run of sorted entries that have one key by `next_key`, an expression on the pointer `entry`. */
+#define SORT_TIES(entries, count, entry, next_key)                                         \
+    do {                                                                                   \
+        for (size_t first_ = 0, end_ = 1; first_ < (count); first_ = end_++) {             \
+            while (end_ < (count) && (entries)[end_].key == (entries)[first_].key)         \
+                end_++;                                                                    \
+            if (end_ - first_ == 1)                                                        \
+                continue;                                                                  \
+            for (SortEntry *entry = (entries) + first_; entry < (entries) + end_; entry++) \
+                entry->key = (next_key);                                                   \
+            sort_entries((entries) + first_, end_ - first_);                               \
+        }                                                                                  \
+    } while (0)
 
 /* The key that orders signed values. */
 static inline uint64_t sort_key_signed(int64_t value)
@@ -36,6 +53,9 @@ void sort_by_member(void *items, size_t count, size_t size, size_t offset, size_
 #define VEC_SORT_BY(vec, member)                                                                         \
     sort_by_member((vec)->at, (vec)->count, sizeof *(vec)->at, offsetof(__typeof__(*(vec)->at), member), \
                    sizeof((vec)->at->member), (__typeof__((vec)->at->member))-1 < 1)
+
+/* For an order that no integer gives. It is slower, and not stable. */
+#define VEC_ORDER(vec, compare) ((vec)->count ? qsort((vec)->at, (vec)->count, sizeof *(vec)->at, compare) : (void)0)
 
 /* The same as PARTITION_POINT below, for a `hint` that holds the last result, which is likely to be near. */
 #define PARTITION_POINT_NEAR(hint, count, index, is_before)                                         \

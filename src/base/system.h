@@ -47,3 +47,9 @@ static inline FileTimes system_file_times(const struct stat *info)
     return (FileTimes){(int64_t)((uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec),
                        (int64_t)((uint64_t)changed.tv_sec * 1000000000 + (uint64_t)changed.tv_nsec)};
 }
+
+/* A key that is the same for every path to a file. */
+static inline uint64_t system_file_identity(const struct stat *info)
+{
+    return (uint64_t)info->st_ino ^ (uint64_t)info->st_dev << 44;
+}

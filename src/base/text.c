@@ -11,6 +11,48 @@ int str_compare(Str a, Str b)
     return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
+int compare_strs(const void *a, const void *b)
+{
+    return str_compare(*(const Str *)a, *(const Str *)b);
+}
+
+int compare_c_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+bool str_equal_any_case(Str a, Str b)
+{
+    return a.len == b.len && (!a.len || strncasecmp(a.at, b.at, a.len) == 0);
+}
+
+bool str_starts_any_case(Str text, const char *prefix)
+{
+    return str_equal_any_case((Str){text.at, MIN(text.len, strlen(prefix))}, str_of(prefix));
+}
+
+bool str_is_among(Str text, const char *list, char separator)
+{
+    for (Str rest = str_of(list); rest.len;)
+        if (str_equal(str_split(&rest, separator), text))
+            return true;
+    return false;
+}
+
+bool str_starts_with_any(Str text, const char *const *prefixes)
+{
+    while (*prefixes && !str_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+bool str_ends_with_any(Str text, const char *const *suffixes)
+{
+    while (*suffixes && !str_ends_with(text, *suffixes))
+        suffixes++;
+    return *suffixes;
+}
+
 const char *str_find(Str text, const char *needle)
 {
     return text.len ? memmem(text.at, text.len, needle, strlen(needle)) : NULL;

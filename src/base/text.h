@@ -38,10 +38,25 @@ static inline Str str_skip(Str text, size_t count)
 /* Orders by bytes, like `strcmp`. */
 int str_compare(Str a, Str b);
 
+/* For `qsort`, on items that are a `Str`, or a `const char *`. */
+int compare_strs(const void *a, const void *b);
+int compare_c_strings(const void *a, const void *b);
+
+/* In either case of ASCII letters. */
+bool str_equal_any_case(Str a, Str b);
+bool str_starts_any_case(Str text, const char *prefix);
+
+/* Whether it is one of the words that `separator` divides `list` into. */
+bool str_is_among(Str text, const char *list, char separator);
+
+/* The lists end in NULL. */
+bool str_starts_with_any(Str text, const char *const *prefixes);
+bool str_ends_with_any(Str text, const char *const *suffixes);
+
 /* Where `needle` first stands in `text`, or NULL. */
 const char *str_find(Str text, const char *needle);
 
-/* The same test in either case of ASCII letters. `needle` is in lower case. */
+/* Whether it stands there in either case of ASCII letters. */
 bool str_contains_any_case(Str text, const char *needle);
 
 /* Removes the affix and returns true, if it is there. */

@@ -30,18 +30,6 @@ static void note(Checker *checker, FindingKind kind, const char *subject)
                                                                        : HEALTH_VALID);
 }
 
-static bool is_packed(const char *path)
-{
-    Input input;
-    Error ignored;
-    if (!input_open(&input, path, &ignored))
-        return false;
-
-    bool packed = input.gzip != NULL;
-    input_close(&input);
-    return packed;
-}
-
 /* Records may straddle slices, so only a whole series must add up. */
 static void check_series(Checker *checker, const RawSeries *series, size_t record_size, size_t prefix_length)
 {
@@ -57,14 +45,14 @@ static void check_series(Checker *checker, const RawSeries *series, size_t recor
         FindingKind finding = FINDING_KIND_COUNT;
         if ((slice->lost && recorded) || (!follows && !(is_first && slice->aging)))
             finding = FINDING_LOST_SLICE;
-        else if (slice->stored_size < recorded && !is_packed(slice->path))
+        else if (slice->stored_size < recorded && !input_is_packed(slice->path))
             finding = slice->stored_size ? FINDING_CUT_RECORDS : FINDING_EMPTY;
 
         note(checker, finding, slice->path + prefix_length);
         adds_up &= follows && finding == FINDING_KIND_COUNT;
     }
 
-    if (adds_up && record_size && total % record_size && !is_packed(VEC_LAST(series)->path))
+    if (adds_up && record_size && total % record_size && !input_is_packed(VEC_LAST(series)->path))
         note(checker, FINDING_CUT_RECORDS, VEC_LAST(series)->path + prefix_length);
 }
 
@@ -281,10 +269,7 @@ static void note_of_file(Checker *checker, FindingKind kind, Str detail)
 
 static void note_refusal(Checker *checker, const Error *err)
 {
-    Str cause = str_of(err->message);
-    if (str_cut_prefix(&cause, checker->health->path))
-        str_cut_prefix(&cause, ": ");
-    note_of_file(checker, FINDING_NO_PLANES, cause);
+    note_of_file(checker, FINDING_NO_PLANES, str_of(error_cause(err, checker->health->path)));
 }
 
 /* Analyses read it as it is, so it is never unparsed. */

@@ -71,14 +71,6 @@ static void add_capture(Buffer *out, const Health *health, Language language, Ar
     json_close(out, '}');
 }
 
-static void add_texts(Buffer *out, const PathList *texts)
-{
-    json_open(out, '[');
-    FOR_EACH (text, texts)
-        json_untrusted(out, str_of(*text));
-    json_close(out, ']');
-}
-
 void health_report_json(const HealthReport *report, Arena *arena, Buffer *out)
 {
     const char *type = type_of(report->healths->at);
@@ -90,8 +82,8 @@ void health_report_json(const HealthReport *report, Arena *arena, Buffer *out)
     json_string(json_key(out, "status"), str_of(status_names[report->status]));
     json_bool(json_key(out, "damaged"), report->is_damaged);
     add_config(json_key(out, "config"), report->typical);
-    add_texts(json_key(out, "missing"), &report->lines[LINE_MISSING]);
-    add_texts(json_key(out, "advice"), &report->lines[LINE_ADVICE]);
+    json_texts(json_key(out, "missing"), report->lines[LINE_MISSING].at, report->lines[LINE_MISSING].count);
+    json_texts(json_key(out, "advice"), report->lines[LINE_ADVICE].at, report->lines[LINE_ADVICE].count);
 
     if (report->lines[LINE_NEXT].count)
         json_untrusted(json_key(out, "next"), str_of(report->lines[LINE_NEXT].at[0]));

@@ -24,9 +24,7 @@ static const char *join(Arena *arena, const PathList *parts, const char *separat
     if (parts->count > most)
         buffer_printf(&text, language == LANGUAGE_CHINESE ? "，另有 %zu 项" : " and %zu more", parts->count - most);
 
-    const char *joined = arena_copy(arena, buffer_view(&text));
-    buffer_free(&text);
-    return joined;
+    return buffer_keep(&text, arena).at;
 }
 
 static const char *list(const Writer *writer, const PathList *parts, size_t most)

@@ -36,15 +36,11 @@ static bool starts_with_plane(Str head)
 
 static bool holds_xspace(const char *path)
 {
-    Input input;
-    Error ignored;
-    if (!input_open(&input, path, &ignored))
-        return false;
-
     char bytes[256];
-    Str head = {bytes, input_read(&input, bytes, sizeof bytes)};
-    input_close(&input);
-    return riegeli_recognise(head) || starts_with_plane(head);
+    Str head;
+    Error ignored;
+    return input_read_head(path, bytes, sizeof bytes, &head, &ignored) &&
+           (riegeli_recognise(head) || starts_with_plane(head));
 }
 
 bool xplane_recognise(const char *path)

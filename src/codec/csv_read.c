@@ -107,7 +107,7 @@ bool csv_open(CsvReader *csv, const char *path, Error *err)
     if (!csv_next(csv))
         stop(csv, "the file is empty");
     for (size_t i = 0; !csv->failed && i < csv->cells.count; i++)
-        *VEC_ADD(&csv->arena, &csv->header) = (Str){arena_copy(&csv->arena, csv->cells.at[i]), csv->cells.at[i].len};
+        *VEC_ADD(&csv->arena, &csv->header) = arena_str(&csv->arena, csv->cells.at[i]);
     return true;
 }
 

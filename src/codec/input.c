@@ -71,6 +71,30 @@ size_t input_read(Input *input, void *to, size_t size)
     return done;
 }
 
+bool input_read_head(const char *path, char *room, size_t size, Str *head, Error *err)
+{
+    Input input;
+    *head = (Str){room, 0};
+    if (!input_open(&input, path, err))
+        return false;
+
+    head->len = input_read(&input, room, size);
+    input_close(&input);
+    return true;
+}
+
+bool input_is_packed(const char *path)
+{
+    Input input;
+    Error ignored;
+    if (!input_open(&input, path, &ignored))
+        return false;
+
+    bool packed = input.gzip != NULL;
+    input_close(&input);
+    return packed;
+}
+
 bool input_read_all(Arena *arena, const char *path, size_t limit, Str *bytes, Error *err)
 {
     *bytes = str_of("");

@@ -17,6 +17,12 @@ void input_close(Input *input);
 /* Returns less than `size` only at the end, or on a problem. */
 size_t input_read(Input *input, void *to, size_t size);
 
+/* The start of a file, in `room`. It is empty on failure. */
+bool input_read_head(const char *path, char *room, size_t size, Str *head, Error *err);
+
+/* Whether a file is gzipped. */
+bool input_is_packed(const char *path);
+
 /* A whole file of at most `limit` bytes. On failure `bytes` holds what could be read. */
 bool input_read_all(Arena *arena, const char *path, size_t limit, Str *bytes, Error *err);
 

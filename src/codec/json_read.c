@@ -122,8 +122,7 @@ static bool parse_string(Parser *parser, Str *text)
             if (ok)
                 buffer_str(&plain, take_plain_run(parser));
         }
-        *text = (Str){arena_copy(parser->arena, buffer_view(&plain)), plain.len};
-        buffer_free(&plain);
+        *text = buffer_keep(&plain, parser->arena);
     }
     return ok && (take_one_of(parser, "\"") || stop(parser, "a string is not closed"));
 }

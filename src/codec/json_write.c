@@ -54,6 +54,14 @@ void json_untrusted(Buffer *out, Str text)
     buffer_free(&valid);
 }
 
+void json_texts(Buffer *out, const char *const *texts, size_t count)
+{
+    json_open(out, '[');
+    for (size_t i = 0; i < count; i++)
+        json_untrusted(out, str_of(texts[i]));
+    json_close(out, ']');
+}
+
 void json_double(Buffer *out, double value)
 {
     if (!isfinite(value)) {

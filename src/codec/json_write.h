@@ -39,6 +39,9 @@ void json_value(Buffer *out, const Json *value);
 /* For a path or an argument, which need not be UTF-8. */
 void json_untrusted(Buffer *out, Str text);
 
+/* A list of such texts. */
+void json_texts(Buffer *out, const char *const *texts, size_t count);
+
 ALWAYS_INLINE void json_int(Buffer *out, int64_t value)
 {
     json_end_value(out, put_int(buffer_room(out, NUMBER_ROOM), value));

@@ -218,7 +218,7 @@ static uint32_t site_id(TraceScan *scan, const TraceLog *log, const Members *mem
     StrId id;
     if (interner_find(&log->site_keys, (Str){key, size}, &id))
         return id - 1;
-    return unknown_id(scan, (Str){arena_copy(&scan->round, (Str){key, size}), size});
+    return unknown_id(scan, arena_str(&scan->round, (Str){key, size}));
 }
 
 static bool is_flow(char phase)

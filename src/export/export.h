@@ -14,7 +14,7 @@ typedef enum {
     FORMAT_CHROME = 1 << 4,
 } ExportFormat;
 
-enum { DEFAULT_SLICE_ROWS = 1000000 };
+enum { DEFAULT_SLICE_ROWS = 1000000, ALL_ANALYSIS_RULES = 3 };
 
 typedef struct {
     const char *destination; /* It stands in for the path that is exported. NULL writes into each capture. */

@@ -4,26 +4,7 @@
 #include "base/interner.h"
 #include "base/mapping.h"
 #include "base/notices.h"
-#include "base/path.h"
-
-typedef struct {
-    uint64_t words[2];
-} Digest;
-
-Digest digest_of(Str bytes);
-
-static inline bool digest_equal(Digest a, Digest b)
-{
-    return a.words[0] == b.words[0] && a.words[1] == b.words[1];
-}
-
-typedef struct {
-    Digest digest;    /* Of this build, and of each input's size, identity and times. */
-    bool has_settled; /* A file that changed a moment ago could change again without its times showing it. */
-} InputState;
-
-/* Inputs are files, or folders with all that they hold. */
-InputState input_state(const PathList *inputs);
+#include "load/input_state.h"
 
 /* The sections of one set of inputs. */
 typedef struct {
@@ -74,6 +55,9 @@ void section_text(Section *section, void *text);
 
 /* Where the index lies, whether or not it exists; NULL for a user without a home. */
 const char *index_folder(Arena *arena);
+
+/* In bytes, from a variable of the environment that counts MiB. */
+uint64_t size_setting(const char *variable, uint64_t usual_megabytes);
 
 /* In bytes. ANYPROF_CACHE_MB sets it, and 0 turns the index off. */
 uint64_t index_size_limit(void);

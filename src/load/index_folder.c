@@ -19,13 +19,18 @@ const char *index_folder(Arena *arena)
     return home && *home == '/' ? path_join(arena, home, ".cache/anyprof") : NULL;
 }
 
-uint64_t index_size_limit(void)
+uint64_t size_setting(const char *variable, uint64_t usual_megabytes)
 {
-    uint64_t megabytes = DEFAULT_MEGABYTES;
-    const char *setting = getenv("ANYPROF_CACHE_MB");
+    uint64_t megabytes = usual_megabytes;
+    const char *setting = getenv(variable);
     if (setting)
         str_to_u64(str_of(setting), &megabytes);
     return MIN(megabytes, UINT32_MAX) * MIB;
+}
+
+uint64_t index_size_limit(void)
+{
+    return size_setting("ANYPROF_CACHE_MB", DEFAULT_MEGABYTES);
 }
 
 IndexFiles index_files(Arena *arena, const char *folder)

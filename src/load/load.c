@@ -59,7 +59,7 @@ static bool add_to_shared(void *context, const FoundCapture *capture, Notices *n
     return load_capture(loading->options, capture, loading->shared, notices, err);
 }
 
-void section_profile(Section *section, void *subject)
+static void list_profile(Section *section, void *subject)
 {
     Profile *profile = subject;
     section_strings(section, &profile->strings);
@@ -78,7 +78,7 @@ bool load_from_index(Inputs *inputs, const LoadOptions *options, Profile *profil
 {
     for (unsigned held = options->detail; held <= DETAIL_ALL; held = (held + 1) | options->detail) {
         inputs->profile_name = section_for(inputs, options, held);
-        if (index_load(&inputs->index, inputs->profile_name, section_profile, profile, &inputs->section, notices))
+        if (index_load(&inputs->index, inputs->profile_name, list_profile, profile, &inputs->section, notices))
             return true;
     }
     return false;
@@ -95,7 +95,7 @@ bool load_together(Inputs *inputs, const LoadOptions *options, Profile *profile,
     if (!for_each_found(inputs->path, &inputs->found, add_to_shared, &loading, notices, err))
         return false;
 
-    index_save(&inputs->index, inputs->profile_name, section_profile, profile, notices, first_notice);
+    index_save(&inputs->index, inputs->profile_name, list_profile, profile, notices, first_notice);
     return true;
 }
 

@@ -50,6 +50,3 @@ typedef void ProfileVisitor(void *context, const Profile *profile);
 /* Loads them one at a time, so that memory does not grow with their number. */
 bool load_each(const Inputs *inputs, const LoadOptions *options, ProfileVisitor *visit, void *context, Notices *notices,
                Error *err);
-
-/* The parts of a `Profile` in the index. */
-SectionParts section_profile;

@@ -204,6 +204,14 @@ Detail profile_detail_for(const char *table, const char *column);
 void profile_init(Profile *profile);
 void profile_free(Profile *profile);
 
+/* A time from a file stops in the year 2096, so that two can be added or subtracted. */
+#define LATEST_UNIX_NS INT64_C(4000000000000000000)
+
+static inline int64_t believable_time(int64_t ns)
+{
+    return MAX(0, MIN(ns, LATEST_UNIX_NS));
+}
+
 /* Times stop at this distance from the origin, 53 days, so that any two can be subtracted. */
 #define PROFILE_REACH_NS (INT64_MAX / 2000)
 

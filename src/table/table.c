@@ -105,3 +105,11 @@ void table_expect(const Table *table)
 {
     progress_expect(table->row_count * table->column_count);
 }
+
+Cell cell_digits(int64_t value)
+{
+    static _Thread_local char texts[4][NUMBER_ROOM];
+    static _Thread_local unsigned turn;
+    char *text = texts[turn++ % COUNT_OF(texts)];
+    return cell_str((Str){text, (size_t)(put_int(text, value) - text)});
+}

@@ -61,6 +61,9 @@ typedef VEC(Cell) Cells;
 
 void cells_add(Arena *arena, Cells *cells, const Cell *added, size_t count);
 
+/* A number as text, which lasts until the thread has asked for four more. */
+Cell cell_digits(int64_t value);
+
 /* Counts the table into the current stage of progress. The writers below advance it. */
 void table_expect(const Table *table);
 

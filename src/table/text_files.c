@@ -47,7 +47,7 @@ static const Str *json_keys(Arena *arena, const Table *table)
 
         text.len = 0;
         json_any_key(&text, str_of(key));
-        keys[i] = (Str){arena_copy(arena, buffer_view(&text)), text.len};
+        keys[i] = arena_str(arena, buffer_view(&text));
     }
 
     buffer_free(&text);

@@ -93,7 +93,7 @@ static void list_events(Scan *scan, const XPlane *plane, const XLine *line, cons
     }
 }
 
-static double number_or(Call *call, const char *name, double absent)
+static double real_or(Call *call, const char *name, double absent)
 {
     Literal number = option_number(call, name);
     return number.kind == LITERAL_NONE ? absent : number.real;
@@ -101,12 +101,12 @@ static double number_or(Call *call, const char *name, double absent)
 
 static bool answer_list(Call *call, Error *err)
 {
-    double most = number_or(call, "max_events", 0);
+    double most = real_or(call, "max_events", 0);
     Listing listing = {{.scan.visit = list_events, .call = call},
-                       number_or(call, "start_time_ps", -INFINITY),
-                       number_or(call, "end_time_ps", INFINITY),
+                       real_or(call, "start_time_ps", -INFINITY),
+                       real_or(call, "end_time_ps", INFINITY),
                        most > 0 ? most : INFINITY,
-                       .skipped = number_or(call, "offset", 0)};
+                       .skipped = real_or(call, "offset", 0)};
 
     Buffer *out = &call->reply;
     buffer_text(out, "{\"events\":[");

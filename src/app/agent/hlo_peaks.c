@@ -43,7 +43,7 @@ static PeakRows rows_of(Arena *arena, const Heap *heap)
     FOR_EACH (buffer, &heap->peak) {
         name.len = 0;
         heap_buffer_name(&name, *buffer);
-        Str label = name.len ? (Str){arena_copy(arena, buffer_view(&name)), name.len} : str_of(nameless);
+        Str label = name.len ? arena_str(arena, buffer_view(&name)) : str_of(nameless);
         *VEC_ADD(arena, &rows) = (PeakRow){label, heap_mib((*buffer)->size), 1};
     }
     buffer_free(&name);

@@ -1,9 +1,9 @@
 /* The commands that print a module, or part of one. As in XProf, a name that is not found is an answer and not an
  * error, except in get_graph_viewer. */
-#include <stdlib.h>
 
 #include "app/agent/hlo_answers.h"
 #include "base/output.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "export/xprof/hlo_programs.h"
 #include "import/hlo/print.h"
@@ -156,7 +156,7 @@ static Search search_around(Arena *arena, const HloInstruction *centre, int64_t 
             meet(&search, *user, from.distance + 1);
     }
 
-    qsort(search.found.at, search.found.count, sizeof(Neighbour), compare_neighbours);
+    VEC_ORDER(&search.found, compare_neighbours);
     return search;
 }
 
@@ -250,15 +250,7 @@ bool answer_hlo_text(Call *call, Error *err)
 bool save_hlo_text(Call *call, Str text, Error *err)
 {
     const char *path = option_name(call, "path");
-    if (!path || !*path)
-        return true;
-
-    Outputs outputs;
-    outputs_init(&outputs);
-    output_append(outputs_add(&outputs, path_parent(&call->arena, path), path_name(path)), text);
-    bool ok = outputs_publish(&outputs, err);
-    outputs_free(&outputs);
-    return ok;
+    return !path || !*path || output_save(path, text, err);
 }
 
 /* ---- The graph viewer ---- */

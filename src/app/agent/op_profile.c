@@ -34,8 +34,7 @@ static bool read_choice(Call *call, const char *name, const char *choices, int *
 {
     Str typed = str_trim(str_of(option_word(call, name))), rest = str_of(choices);
     for (*position = 0; rest.len; ++*position) {
-        Str choice = str_split(&rest, '|');
-        if (choice.len == typed.len && strncasecmp(choice.at, typed.at, typed.len) == 0)
+        if (str_equal_any_case(str_split(&rest, '|'), typed))
             return true;
     }
     return error_set(err, STATUS_INVALID, "--%s takes %s, not '%.*s'", name, choices, STR_ARGS(typed));

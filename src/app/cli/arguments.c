@@ -54,9 +54,7 @@ Str invocation_key(const Invocation *invocation, Arena *arena)
             buffer_printf(&key, "%c%s=%s", 0, name, text);
     }
 
-    Str kept = {arena_copy(arena, buffer_view(&key)), key.len};
-    buffer_free(&key);
-    return kept;
+    return buffer_keep(&key, arena);
 }
 
 bool is_spelled(Str typed, const char *name)

@@ -17,10 +17,7 @@ static void print_files(Invocation *invocation, const PathList *files)
     Buffer out = {0};
     if (is_given(invocation, "json")) {
         json_open(&out, '{');
-        json_open(json_key(&out, "files"), '[');
-        FOR_EACH (path, files)
-            json_untrusted(&out, str_of(*path));
-        json_close(&out, ']');
+        json_texts(json_key(&out, "files"), files->at, files->count);
         print_json_result(&out, &invocation->notices);
     } else {
         FOR_EACH (path, files) {
@@ -34,8 +31,7 @@ static void print_files(Invocation *invocation, const PathList *files)
 
 static bool run(Invocation *invocation, Error *err)
 {
-    CaptureOrder order = {value_of(invocation, "address").text,
-                          .logdir = is_given(invocation, "logdir") ? value_of(invocation, "logdir").text : "."};
+    CaptureOrder order = {value_of(invocation, "address").text, .logdir = text_or(invocation, "logdir", ".")};
     for (size_t i = 0; i < SETTING_COUNT; i++)
         order.given[i] = value_of(invocation, capture_parameters[i].name).text;
 

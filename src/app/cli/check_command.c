@@ -3,7 +3,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
-#include "app/remote/mirror.h"
+#include "app/remote/mirror_paths.h"
 #include "capture/health_report.h"
 #include "codec/json_write.h"
 #include "export/export.h"
@@ -71,7 +71,7 @@ static void print_health(Check *check)
             buffer_char(&out, '\n');
         }
     }
-    check->printed = (Str){arena_copy(&check->arena, buffer_view(&out)), out.len};
+    check->printed = arena_str(&check->arena, buffer_view(&out));
     console_print(&out);
     buffer_free(&out);
 }

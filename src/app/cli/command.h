@@ -27,8 +27,8 @@ typedef struct {
     char letter;
     bool optional, repeats; /* For an argument. One that repeats is the last, and its value has words. */
     int64_t least, most;    /* For a number. */
-    const char *fallback;   /* These two are for the commands that speak XProf's way. */
-    bool by_position;
+    const char *fallback;   /* The default as it would be typed, which help then adds to `about`. */
+    bool by_position;       /* For the commands that speak XProf's way. */
     Place place;
 } Parameter;
 
@@ -109,6 +109,16 @@ Value value_of(const Invocation *invocation, const char *name);
 static inline bool is_given(const Invocation *invocation, const char *name)
 {
     return value_of(invocation, name).text != NULL;
+}
+
+static inline int64_t number_or(const Invocation *invocation, const char *name, int64_t usual)
+{
+    return is_given(invocation, name) ? value_of(invocation, name).number : usual;
+}
+
+static inline const char *text_or(const Invocation *invocation, const char *name, const char *usual)
+{
+    return is_given(invocation, name) ? value_of(invocation, name).text : usual;
 }
 
 /* Hyphens and underscores count as the same. */

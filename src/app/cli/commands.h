@@ -29,16 +29,5 @@ void print_report(Invocation *invocation, const Summary *summary);
 extern const Parameter serving_parameters[];
 bool read_serving_options(const Invocation *invocation, ServingOptions *options, Error *err);
 
-/* The files that an export wrote, on their way to standard output. `add` takes `out` as its context. */
-typedef struct {
-    ExportListener *add;
-    Buffer out;
-} FileList;
-
-FileList file_list_begin(const Invocation *invocation);
-
-/* Returns `ok`, which says whether the export succeeded. */
-bool file_list_end(Invocation *invocation, FileList *list, bool ok);
-
 /* Exports, and prints the files that were written. */
 bool export_and_list(Invocation *invocation, const char *path, ExportOptions *options, Error *err);

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "app/remote/mirror.h"
+#include "app/remote/mirror_paths.h"
+#include "base/clock.h"
 #include "base/progress.h"
 #include "table/terminal.h"
 
@@ -18,7 +18,7 @@ enum { BAR_WIDTH = 30 };
 
 static struct {
     LogLevel level;
-    struct timespec started;
+    int64_t started_ns;
     bool bar_shown, draws_bar;
     double next_bar_s;
     const char *stage;
@@ -28,9 +28,7 @@ static struct {
 
 double console_elapsed_s(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)(now.tv_sec - console.started.tv_sec) + (double)(now.tv_nsec - console.started.tv_nsec) / 1e9;
+    return (double)(clock_steady_ns() - console.started_ns) / 1e9;
 }
 
 static bool is_capable_terminal(int fd)
@@ -76,7 +74,7 @@ void console_start(LogLevel level)
     console.level = MIN(level, LOG_ERROR);
     console.draws_bar = level <= LOG_INFO && is_capable_terminal(STDERR_FILENO);
     console.next_bar_s = BAR_DELAY_S;
-    clock_gettime(CLOCK_MONOTONIC, &console.started);
+    console.started_ns = clock_steady_ns();
 
     if (console.draws_bar || level == LOG_DEBUG)
         progress_watch(watch_progress);

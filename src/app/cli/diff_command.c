@@ -81,8 +81,7 @@ static void print_diff(Invocation *invocation, const Summary *before, const Summ
         diff_json(&out, &diff, gate);
         print_json_result(&out, &invocation->notices);
     } else {
-        diff_screen(&out, &diff, is_given(invocation, "top") ? (size_t)value_of(invocation, "top").number : DEFAULT_TOP,
-                    gate);
+        diff_screen(&out, &diff, (size_t)number_or(invocation, "top", DEFAULT_TOP), gate);
         console_print(&out);
     }
     buffer_free(&out);

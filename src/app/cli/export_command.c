@@ -1,14 +1,10 @@
 /* `anyprof export`, and the same job under msprof's spelling. */
 #include "app/cli/commands.h"
-#include "app/cli/console.h"
-#include "app/cli/json_result.h"
+#include "app/cli/file_list.h"
 #include "app/cli/split_jobs.h"
 #include "app/cluster/results.h"
-#include "app/remote/mirror.h"
+#include "app/remote/mirror_paths.h"
 #include "export/export.h"
-#include "table/terminal.h"
-
-enum { MOST_FILES_LISTED = 24 };
 
 static const Parameter export_parameters[] = {
     PATH_ARGUMENT,
@@ -58,7 +54,6 @@ static bool read_options(const Invocation *invocation, ExportOptions *options, E
     if (by_iteration != is_given(invocation, "model-id") || (is_given(invocation, "iteration-count") && !by_iteration))
         return error_set(err, STATUS_USAGE, "choosing an iteration needs both --model-id and --iteration-id");
 
-    Value rows = value_of(invocation, "slice-rows");
     *options = (ExportOptions){
         .formats = !is_given(invocation, "type")         ? 0
                    : is_chosen(invocation, "type", "db") ? FORMAT_DATABASE
@@ -69,73 +64,12 @@ static bool read_options(const Invocation *invocation, ExportOptions *options, E
         .iteration = (uint32_t)value_of(invocation, "iteration-id").number,
         .iteration_count = by_iteration ? (uint32_t)MAX(value_of(invocation, "iteration-count").number, 1) : 0,
         .track_choice = value_of(invocation, "reports").text,
-        .slice_rows = rows.text ? (size_t)rows.number : DEFAULT_SLICE_ROWS,
+        .slice_rows = (size_t)number_or(invocation, "slice-rows", DEFAULT_SLICE_ROWS),
         .has_slice_bytes = is_given(invocation, "slice-size"),
         .slice_bytes = (uint64_t)value_of(invocation, "slice-size").number * MIB,
         .slice_config = value_of(invocation, "slice-config").text,
     };
     return true;
-}
-
-static void add_json_files(void *context, const char *capture_path, const char *destination, const Outputs *outputs)
-{
-    Buffer *out = context;
-    json_open(out, '{');
-    json_untrusted(json_key(out, "path"), str_of(capture_path));
-    json_untrusted(json_key(out, "output"), str_of(destination));
-
-    json_open(json_key(out, "files"), '[');
-    FOR_EACH (file, &outputs->files) {
-        json_open(out, '{');
-        json_untrusted(json_key(out, "path"), str_of((*file)->path));
-        json_uint(json_key(out, "bytes"), (*file)->size);
-        json_close(out, '}');
-    }
-    json_close(out, ']');
-    json_close(out, '}');
-}
-
-static void print_files(void *context, const char *capture_path, const char *destination, const Outputs *outputs)
-{
-    (void)capture_path;
-    Buffer *out = context;
-    Arena arena = {0};
-    size_t count = outputs->files.count, prefix = strlen(path_join(&arena, destination, "x")) - 1;
-
-    buffer_printf(out, "Wrote %zu %s to ", count, count == 1 ? "file" : "files");
-    terminal_text(out, str_of(destination));
-    buffer_char(out, '\n');
-
-    for (size_t i = 0; i < MIN(count, (size_t)MOST_FILES_LISTED); i++) {
-        const Output *file = outputs->files.at[i];
-        buffer_printf(out, "%s%11s%s  ", console_style(STYLE_DIM), readable_size(&arena, (double)file->size),
-                      console_style(STYLE_PLAIN));
-        terminal_text(out, str_of(file->path + prefix));
-        buffer_char(out, '\n');
-    }
-    if (count > MOST_FILES_LISTED)
-        buffer_printf(out, "%11s  and %zu more\n", "", count - MOST_FILES_LISTED);
-
-    console_print(out);
-    arena_free(&arena);
-}
-
-FileList file_list_begin(const Invocation *invocation)
-{
-    FileList list = {.add = is_given(invocation, "json") ? add_json_files : print_files};
-    if (is_given(invocation, "json"))
-        buffer_text(&list.out, "{\"captures\":[");
-    return list;
-}
-
-bool file_list_end(Invocation *invocation, FileList *list, bool ok)
-{
-    if (ok && is_given(invocation, "json")) {
-        json_close(&list->out, ']');
-        print_json_result(&list->out, &invocation->notices);
-    }
-    buffer_free(&list->out);
-    return ok;
 }
 
 /* Results never go into the mirror. */
@@ -205,7 +139,7 @@ static bool run_msprof(Invocation *invocation, Error *err)
 
     options.only_cann = true;
     if (analyzes)
-        options.analysis_rules = is_given(invocation, "rule") ? (unsigned)value_of(invocation, "rule").number : 3;
+        options.analysis_rules = (unsigned)number_or(invocation, "rule", ALL_ANALYSIS_RULES);
     return export_and_list(invocation, value_of(invocation, "output").text, &options, err);
 }
 

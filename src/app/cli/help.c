@@ -9,8 +9,8 @@ const char program_summary[] = "reads the profiles of AI accelerators, and answe
 
 const char exit_codes[] =
     "  0 done, 1 internal error or full disk, 2 usage, 3 path, 4 invalid value or data,\n"
-    "  5 check found a capture unparsed, 6 results were written, but part of the input was damaged,\n"
-    "  7 a remote store refused or could not be reached\n";
+    "  5 check found a capture unparsed, or the gate of diff failed,\n"
+    "  6 results were written, but part of the input was damaged, 7 a remote store refused or could not be reached\n";
 
 static void add_heading(Buffer *out, const char *heading)
 {

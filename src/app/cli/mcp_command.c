@@ -16,11 +16,6 @@ static const Parameter parameters[] = {
     {0},
 };
 
-static int64_t number_or(const Invocation *invocation, const char *name, int64_t usual)
-{
-    return is_given(invocation, name) ? value_of(invocation, name).number : usual;
-}
-
 static bool run(Invocation *invocation, Error *err)
 {
     signal(SIGPIPE, SIG_IGN); /* If the client goes away, its calls are still to be stopped. */

@@ -1,5 +1,6 @@
 /* `anyprof merge`. */
 #include "app/cli/commands.h"
+#include "app/cli/file_list.h"
 #include "app/cluster/merge.h"
 #include "app/cluster/results.h"
 

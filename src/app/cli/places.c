@@ -1,6 +1,7 @@
 /* Runs a command whose paths may be URLs. It sees only paths on this machine. */
 #include "app/cli/console.h"
 #include "app/cli/split_jobs.h"
+#include "app/remote/upload.h"
 
 typedef struct {
     Invocation *invocation;

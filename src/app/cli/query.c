@@ -133,7 +133,7 @@ bool run_query(Invocation *invocation, SqlQuery query, bool is_raw, SqlSink *sin
 bool print_query(Invocation *invocation, const char *text, bool is_raw, size_t usual_limit, Error *err)
 {
     Printer printer;
-    size_t limit = is_given(invocation, "limit") ? (size_t)value_of(invocation, "limit").number : usual_limit;
+    size_t limit = (size_t)number_or(invocation, "limit", (int64_t)usual_limit);
     SqlQuery query = {text, parameter_text, invocation, .most_rows = limit ? limit + 1 : 0};
     bool ok = start_printing(&printer, invocation, limit, err) &&
               run_query(invocation, query, is_raw, print_rows, &printer, err);

@@ -157,9 +157,7 @@ static bool get_links(Invocation *invocation, Error *err)
     static const char of_model[] =
         "SELECT (SELECT rank FROM captures c JOIN devices d ON c.id = d.capture_id WHERE d.id = device_id) AS rank, "
         "peer_rank, type, sum(bytes) / 1e6 AS mb, sum(busy_ps) / 1e9 AS ms, round(1e3 * sum(bytes) / sum(busy_ps), 4) "
-        "AS "
-        "gb_per_s "
-        "FROM links GROUP BY device_id, 2, 3 ORDER BY gb_per_s, 1, 2";
+        "AS gb_per_s FROM links GROUP BY device_id, 2, 3 ORDER BY gb_per_s, 1, 2";
 
     Value *path = &invocation->values[0];
     const char *matrix = matrix_of(&invocation->notices.arena, path->text);

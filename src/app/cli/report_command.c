@@ -24,7 +24,7 @@ static const Parameter parameters[] = {
 
 void print_report(Invocation *invocation, const Summary *summary)
 {
-    int64_t top = is_given(invocation, "top") ? value_of(invocation, "top").number : -1;
+    int64_t top = number_or(invocation, "top", -1);
     Buffer out = {0};
     if (is_given(invocation, "json")) {
         json_open(&out, '{');
@@ -108,6 +108,8 @@ static bool report_in_parts(Invocation *invocation, Error *err)
 {
     if (is_given(invocation, "rank") || is_given(invocation, "request"))
         return error_set(err, STATUS_USAGE, "--rank and --request are for one machine; give the path of that capture");
+    if (is_given(invocation, "html"))
+        return error_set(err, STATUS_USAGE, "--html is for one machine; a split job gives text or --json");
     return read_options(invocation, &(Summary){0}, err) &&
            run_split_job(invocation, &(ShardWork){.work = reduce_capture, .context = invocation}, err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "analysis/request.h"
 #include "app/cli/command.h"
+#include "app/cli/screen.h"
 
 typedef struct {
     int64_t top;    /* How many operators; negative for as many as fit. */
@@ -10,7 +11,8 @@ typedef struct {
 } ReportLook;
 
 void report_screen(Buffer *out, const Summary *summary, ReportLook look);
-void request_screen(Buffer *out, const Profile *profile, const RequestStory *story);
 
-/* report_command.c: prints a finished summary as the invocation's `top`, `all` and `json` ask. */
-void print_report(Invocation *invocation, const Summary *summary);
+/* ---- service_screen.c ---- */
+
+void service_screen(Screen *screen, const Summary *summary);
+void request_screen(Buffer *out, const Profile *profile, const RequestStory *story);

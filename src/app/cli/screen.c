@@ -6,7 +6,7 @@
 #include "app/cli/console.h"
 #include "base/text.h"
 
-enum { LONGEST_NAME = 48, BAR_WIDTH = 24, INDENT = 2, WIDTH = 118 };
+enum { LONGEST_NAME = 48, BAR_WIDTH = 24, INDENT = 2, EXPLANATION_INDENT = 10, WIDTH = 118 };
 
 void screen_heading(Screen *screen, const char *title, const char *remark)
 {
@@ -38,9 +38,12 @@ void screen_paragraph(Screen *screen, size_t indent, const char *label, const ch
     buffer_char(out, '\n');
 }
 
-void screen_query(Screen *screen, size_t indent, const char *query)
+void screen_explanation(Screen *screen, const char *evidence, const char *advice, const char *query)
 {
-    buffer_printf(screen->out, "%s%*s", console_style(STYLE_DIM), (int)indent, "sql  ");
+    screen_paragraph(screen, EXPLANATION_INDENT, "why  ", evidence);
+    screen_paragraph(screen, EXPLANATION_INDENT, "try  ", advice);
+
+    buffer_printf(screen->out, "%s%*s", console_style(STYLE_DIM), EXPLANATION_INDENT, "sql  ");
     terminal_text(screen->out, str_of(query));
     buffer_printf(screen->out, "%s\n", console_style(STYLE_PLAIN));
 }

@@ -17,8 +17,8 @@ void screen_heading(Screen *screen, const char *title, const char *remark);
 /* Breaks lines between words. `label` goes before the first, within the indent. */
 void screen_paragraph(Screen *screen, size_t indent, const char *label, const char *text);
 
-/* One line, however long, so that it can be copied. */
-void screen_query(Screen *screen, size_t indent, const char *query);
+/* What follows a finding. The query stays on one line, however long, so that it can be copied. */
+void screen_explanation(Screen *screen, const char *evidence, const char *advice, const char *query);
 
 /* The names end in NULL. */
 #define SCREEN_COLUMNS(screen, ...) screen_columns(screen, (const char *const[]){__VA_ARGS__, NULL})

@@ -93,7 +93,7 @@ static bool read_pages(const Invocation *invocation, Arena *arena, Server *serve
 
 static const char *address_of(const Invocation *invocation)
 {
-    return is_given(invocation, "host") ? value_of(invocation, "host").text : "127.0.0.1";
+    return text_or(invocation, "host", "127.0.0.1");
 }
 
 /* The name under which others reach the server. */
@@ -171,8 +171,7 @@ static bool run(Invocation *invocation, Error *err)
 {
     static Arena arena; /* Threads use these two until the process ends. */
     static Server server;
-    Value preload = value_of(invocation, "preload");
-    server.preloaded_runs = preload.text ? (size_t)preload.number : DEFAULT_PRELOADED_RUNS;
+    server.preloaded_runs = (size_t)number_or(invocation, "preload", DEFAULT_PRELOADED_RUNS);
     if (!read_memory(value_of(invocation, "memory").text, &server.memory, err) ||
         !read_pages(invocation, &arena, &server, err) || !read_root(invocation, &arena, &server, err) ||
         !read_access(invocation, &arena, &server.access, err))
@@ -190,7 +189,7 @@ static bool run(Invocation *invocation, Error *err)
 
 const Command serve_command = {
     .name = "serve",
-    .summary = "Answer XProf's HTTP API about the runs under a folder",
+    .summary = "Serve the viewer and XProf's HTTP API for the runs under a folder",
     .details =
         "It listens on this machine only, and runs until it is interrupted. Programs of your own user get in as\n"
         "they are; anyone else needs the token in the address that it prints. New runs appear by themselves.",

@@ -101,8 +101,7 @@ static bool run_split(Invocation *invocation, Error *err)
 static bool run_compare(Invocation *invocation, Error *err)
 {
     ExportOptions options = {
-        .destination =
-            is_given(invocation, "output-path") ? value_of(invocation, "output-path").text : "compare_result",
+        .destination = text_or(invocation, "output-path", "compare_result"),
         .serving = {.job = JOB_COMPARE, .is_required = true, .golden = value_of(invocation, "golden").text},
     };
     return export_and_list(invocation, value_of(invocation, "input").text, &options, err);

@@ -42,14 +42,6 @@ bool is_split_job(const Invocation *invocation)
 
 /* ---- The flags as words again ---- */
 
-static bool is_among(const char *name, const char *names)
-{
-    for (Str rest = str_of(names); rest.len;)
-        if (str_is(str_split(&rest, ' '), name))
-            return true;
-    return false;
-}
-
 #define FLAGS_OF_MERGE "json top all log-level"
 #define FLAGS_OF_ONE_MACHINE "path output threads bypass_cache shard part ray list-captures capture"
 
@@ -74,8 +66,8 @@ static PathList flags_for(const Invocation *invocation, Arena *arena, bool mergi
     PathList flags = {0};
     for (size_t i = 0; i < invocation->count; i++) {
         const char *name = invocation->parameters[i]->name;
-        if (invocation->values[i].text && is_among(name, FLAGS_OF_MERGE) == merging &&
-            !is_among(name, FLAGS_OF_ONE_MACHINE))
+        if (invocation->values[i].text && str_is_among(str_of(name), FLAGS_OF_MERGE, ' ') == merging &&
+            !str_is_among(str_of(name), FLAGS_OF_ONE_MACHINE, ' '))
             *VEC_ADD(arena, &flags) = spelled(arena, invocation->parameters[i], invocation->values[i]);
     }
     return flags;
@@ -87,14 +79,6 @@ static const char *from_root(Arena *arena, const char *path)
 {
     char here[PATH_MAX];
     return *path == '/' || is_remote(path) || !getcwd(here, sizeof here) ? path : path_join(arena, here, path);
-}
-
-static void add_words(Buffer *out, const char *key, PathList words)
-{
-    json_open(json_key(out, key), '[');
-    FOR_EACH (word, &words)
-        json_untrusted(out, str_of(*word));
-    json_close(out, ']');
 }
 
 static bool describe_job(const Invocation *invocation, Arena *arena, Buffer *out, Error *err)
@@ -114,8 +98,9 @@ static bool describe_job(const Invocation *invocation, Arena *arena, Buffer *out
     json_untrusted(json_key(out, "path"), str_of(from_root(arena, path)));
     json_bool(json_key(out, "is_remote"), is_remote(path));
     json_int(json_key(out, "threads"), MAX(value_of(invocation, "threads").number, 1));
-    add_words(out, "flags", flags);
-    add_words(out, "merge_flags", flags_for(invocation, arena, true));
+    json_texts(json_key(out, "flags"), flags.at, flags.count);
+    flags = flags_for(invocation, arena, true);
+    json_texts(json_key(out, "merge_flags"), flags.at, flags.count);
     json_close(out, '}');
     json_finish(out);
     return true;

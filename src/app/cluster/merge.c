@@ -1,9 +1,9 @@
 #include "app/cluster/merge.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/buffer.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "load/load.h"
 
@@ -89,8 +89,7 @@ static int compare_captures(const void *left, const void *right)
 
 static void keep_each_once(Merger *merger, Notices *notices)
 {
-    if (merger->captures.count)
-        qsort(merger->captures.at, merger->captures.count, sizeof(MergedCapture), compare_captures);
+    VEC_ORDER(&merger->captures, compare_captures);
 
     size_t kept = 0;
     FOR_EACH (item, &merger->captures) {

@@ -1,6 +1,6 @@
 #include "app/cluster/packer.h"
 
-#include "app/remote/mirror.h"
+#include "app/remote/mirror_paths.h"
 #include "base/text.h"
 
 static Str take(Packer *packer, size_t size)

@@ -64,11 +64,7 @@ bool part_write(Part *part, const char *path, Error *err)
     Digest checksum = digest_of(buffer_view(&out));
     PACK(&packer, &checksum);
 
-    Outputs outputs;
-    outputs_init(&outputs);
-    output_append(outputs_add(&outputs, path_parent(&outputs.arena, path), path_name(path)), buffer_view(&out));
-    bool ok = outputs_publish(&outputs, err);
-    outputs_free(&outputs);
+    bool ok = output_save(path, buffer_view(&out), err);
     buffer_free(&out);
     return ok;
 }
@@ -81,13 +77,11 @@ bool part_refuse_damaged(const char *path, Error *err)
 
 static bool read_version(const char *path, uint64_t *version, Error *err)
 {
-    Input input;
-    if (!input_open(&input, path, err))
+    char bytes[32];
+    Str head;
+    if (!input_read_head(path, bytes, sizeof bytes, &head, err))
         return false;
 
-    char bytes[32];
-    Str head = {bytes, input_read(&input, bytes, sizeof bytes)};
-    input_close(&input);
     return (str_cut_prefix(&head, MAGIC) && str_to_u64(str_trim(str_split(&head, '\n')), version)) ||
            error_set(err, STATUS_INVALID, "%s: not a part that `--shard` wrote", path);
 }

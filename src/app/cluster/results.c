@@ -2,7 +2,7 @@
 
 #include "analysis/op_names.h"
 #include "app/cluster/packer.h"
-#include "app/remote/mirror.h"
+#include "app/remote/mirror_paths.h"
 #include "base/text.h"
 #include "load/index.h"
 

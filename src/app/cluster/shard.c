@@ -116,8 +116,7 @@ static bool work_on(Shard *shard, const FoundCapture *capture, const ShardWork *
     done->notices = keep_notices(&shard->arena, notices, first_notice);
     done->status = ok ? STATUS_DONE : err->status;
     done->reason = arena_copy(&shard->arena, str_of(ok ? "" : err->message));
-    done->result = (Str){arena_copy(&shard->arena, buffer_view(&result)), result.len};
-    buffer_free(&result);
+    done->result = buffer_keep(&result, &shard->arena);
 
     if (!ok && err->status != STATUS_INTERNAL)
         notice_error(notices, capture->path, "left out: ", err);

@@ -2,6 +2,7 @@
 #pragma once
 #include "app/cluster/part.h"
 #include "app/remote/source.h"
+#include "base/buffer.h"
 
 /* What a command does with one capture. `choose` drops the captures that it passes over, and may be NULL. */
 typedef struct {

@@ -88,7 +88,7 @@ Bounded bound_output(Arena *arena, Str output, uint64_t size, size_t limit)
     size_t items = is_json ? most_items(&cut, root, limit) : 0;
     Str text = items ? buffer_view(&cut) : start_of(buffer_view(&valid), limit);
 
-    Bounded bounded = {{arena_copy(arena, text), text.len}, NULL};
+    Bounded bounded = {arena_str(arena, text), NULL};
     if (items && (items < limit || !is_whole))
         bounded.note =
             arena_printf(arena,

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "app/remote/grpc.h"
+#include "base/clock.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
@@ -15,14 +16,14 @@ enum { DAY_MS = 86400000, MOST_ADDRESSES = 1024, RETRY_PAUSE_S = 1 };
 enum { COMMON_START_MS = 3000, COLLECTING_MS = 600000 };
 
 const Parameter capture_parameters[] = {
-    {"duration", PARAMETER_NUMBER, "MS", "How long to profile (default: 1000)", .least = 1, .most = DAY_MS, "1000"},
-    {"delay", PARAMETER_NUMBER, "MS", "How long to wait first (default: 0; for several addresses, 3000)", .least = 0,
-     .most = DAY_MS, "0"},
-    {"num_retry", PARAMETER_NUMBER, "N", "How often to try again if no profile comes (default: 0)", .least = 0,
-     .most = 1000, "0"},
-    {"host_tracer_level", PARAMETER_NUMBER, "N", "From 0, off, to 3, verbose (default: 2)", .least = 0, .most = 3, "2"},
-    {"device_tracer_level", PARAMETER_NUMBER, "N", "0 leaves devices out (default: 1)", .least = 0, .most = 3, "1"},
-    {"python_tracer_level", PARAMETER_NUMBER, "N", "1 records Python calls (default: 0)", .least = 0, .most = 3, "0"},
+    {"duration", PARAMETER_NUMBER, "MS", "How long to profile", .least = 1, .most = DAY_MS, .fallback = "1000"},
+    {"delay", PARAMETER_NUMBER, "MS", "How long to wait first; for several addresses, 3000 unless given", .least = 0,
+     .most = DAY_MS, .fallback = "0"},
+    {"num_retry", PARAMETER_NUMBER, "N", "How often to try again if no profile comes", .least = 0, .most = 1000,
+     .fallback = "0"},
+    {"host_tracer_level", PARAMETER_NUMBER, "N", "From 0, off, to 3, verbose", .least = 0, .most = 3, .fallback = "2"},
+    {"device_tracer_level", PARAMETER_NUMBER, "N", "0 leaves devices out", .least = 0, .most = 3, .fallback = "1"},
+    {"python_tracer_level", PARAMETER_NUMBER, "N", "1 records Python calls", .least = 0, .most = 3, .fallback = "0"},
     {0},
 };
 
@@ -70,16 +71,6 @@ static void write_request(Buffer *out, const Target *target)
     wire_put_scalar(out, TAG_VARINT(9), true); /* emit_xspace */
 }
 
-static bool save_file(const char *folder, const char *name, Str bytes, Error *err)
-{
-    Outputs outputs;
-    outputs_init(&outputs);
-    output_append(outputs_add(&outputs, folder, name), bytes);
-    bool ok = outputs_publish(&outputs, err);
-    outputs_free(&outputs);
-    return ok;
-}
-
 /* A ProfileResponse. */
 static bool save_reply(const Target *target, Str reply, Error *err)
 {
@@ -89,14 +80,15 @@ static bool save_reply(const Target *target, Str reply, Error *err)
         return error_set(err, STATUS_INVALID, "%s: its reply is damaged", target->address);
     if (wire_find(reply, TAG_VARINT(7)).scalar)
         return error_set(err, STATUS_INVALID, "%s: nothing happened while it was profiled", target->address);
-    if (space.len)
-        return save_file(folder, target->file_name, space, err);
 
     Arena scratch = {0};
-    bool is_there = path_exists(path_join(&scratch, folder, target->file_name));
+    const char *path = path_join(&scratch, folder, target->file_name);
+    bool ok = space.len ? output_save(path, space, err)
+                        : path_exists(path) ||
+                              error_set(err, STATUS_INVALID, "%s: it kept the profile on its own machine, in %s",
+                                        target->address, folder);
     arena_free(&scratch);
-    return is_there ||
-           error_set(err, STATUS_INVALID, "%s: it kept the profile on its own machine, in %s", target->address, folder);
+    return ok;
 }
 
 static void *ask(void *context)
@@ -167,10 +159,9 @@ static void name_run(Session *session, Arena *arena)
 /* Returns whether any gave a profile. The calls must overlap, so each has a thread. */
 static bool ask_all(Session *session, const Targets *targets)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+
     uint64_t delay_ns = (uint64_t)session->settings[SETTING_DELAY] * 1000000;
-    session->start_ns = delay_ns ? (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec + delay_ns : 0;
+    session->start_ns = delay_ns ? (uint64_t)clock_unix_ns() + delay_ns : 0;
 
     FOR_EACH (target, targets) {
         target->has_thread = pthread_create(&target->thread, NULL, ask, target) == 0;

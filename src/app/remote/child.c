@@ -7,10 +7,10 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 enum { STREAMS = 2 };
@@ -85,9 +85,7 @@ static LineVerdict hear(const Child *child, struct pollfd *stream, Buffer *pendi
 
 static time_t now_s(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
+    return clock_steady_ns() / 1000000000;
 }
 
 /* False if it was not heard to its end. */

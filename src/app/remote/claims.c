@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -48,17 +46,12 @@ const char *mirror_prepare(Arena *arena, Error *err)
 
 uint64_t mirror_size_limit(void)
 {
-    uint64_t megabytes = DEFAULT_MEGABYTES;
-    const char *setting = getenv("ANYPROF_MIRROR_MB");
-    if (setting)
-        str_to_u64(str_of(setting), &megabytes);
-    return MIN(megabytes, UINT32_MAX) * MIB;
+    return size_setting("ANYPROF_MIRROR_MB", DEFAULT_MEGABYTES);
 }
 
 const char *mirror_name_for(Arena *arena, Str key)
 {
-    Digest digest = digest_of(key);
-    return arena_printf(arena, "%016" PRIx64 "%016" PRIx64, digest.words[0], digest.words[1]);
+    return digest_text(arena, digest_of(key));
 }
 
 /* ---- Locks. They are on files that are open for writing, which NFS asks for. ---- */
@@ -213,16 +206,6 @@ uint64_t mirror_size(const char *mirror, bool clears)
 
 /* ---- Taking a claim ---- */
 
-static bool write_record(const Claim *claim, Str record, Error *err)
-{
-    Outputs outputs;
-    outputs_init(&outputs);
-    output_append(outputs_add(&outputs, claim->folder, RECORD), record);
-    bool ok = outputs_publish(&outputs, err);
-    outputs_free(&outputs);
-    return ok;
-}
-
 static bool check_fits_alone(Str record, const char *subject, Arena *scratch, Error *err)
 {
     uint64_t total = 0;
@@ -239,7 +222,7 @@ static bool check_fits_alone(Str record, const char *subject, Arena *scratch, Er
                      readable_size(scratch, (double)mirror_size_limit()));
 }
 
-static bool make_room(const Claim *claim, const char *mirror, Str record, const char *subject, Error *err)
+static bool make_room(const char *mirror, Str record, const char *subject, Error *err)
 {
     Ledger ledger;
     ledger_read(&ledger, mirror);
@@ -251,7 +234,7 @@ static bool make_room(const Claim *claim, const char *mirror, Str record, const 
                           "%s: the mirror is full of files that are being read; try again, or raise ANYPROF_MIRROR_MB",
                           subject);
     arena_free(&ledger.arena);
-    return fits && write_record(claim, record, err);
+    return fits;
 }
 
 static bool hold(Claim *claim, Arena *arena, const char *mirror, Str record, const char *subject, Error *err)
@@ -268,8 +251,8 @@ static bool hold(Claim *claim, Arena *arena, const char *mirror, Str record, con
         return utimensat(AT_FDCWD, path, NULL, 0) == 0 || error_system(err, errno, "write it", path);
 
     /* With an empty record the claim is cleared away later, should there be no room now. */
-    return (path_exists(path) || write_record(claim, str_of(""), err)) &&
-           make_room(claim, mirror, record, subject, err);
+    return (path_exists(path) || output_save(path, str_of(""), err)) && make_room(mirror, record, subject, err) &&
+           output_save(path, record, err);
 }
 
 bool claim_take(Claim *claim, Arena *arena, const char *mirror, Str key, Str record, const char *subject, Error *err)

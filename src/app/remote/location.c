@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "codec/base64.h"
 #include "codec/url.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -133,20 +134,6 @@ static const char *reach_azure(Parsing *parsing)
     return arena_printf(arena, ":azureblob:%.*s", STR_ARGS(container));
 }
 
-static const char *base64_of(Arena *arena, Str bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *text = ARENA_ARRAY(arena, char, 4 * divide_up(bytes.len, 3) + 1), *end = text;
-    for (size_t at = 0; at < bytes.len; at += 3) {
-        uint32_t bits = 0;
-        for (size_t i = at; i < at + 3; i++)
-            bits = bits << 8 | (i < bytes.len ? (uint8_t)bytes.at[i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            *end++ = (char)(i <= bytes.len - at ? digits[bits >> (18 - 6 * i) & 63] : '=');
-    }
-    return text;
-}
-
 static const char *reach_webdav(Parsing *parsing)
 {
     Arena *arena = parsing->arena;
@@ -156,7 +143,9 @@ static const char *reach_webdav(Parsing *parsing)
 
     const char *user = variable(parsing, "WEBDAV_USER"), *password = secret(parsing, getenv("WEBDAV_PASSWORD"));
     if (user) {
-        const char *both = base64_of(arena, str_of(arena_printf(arena, "%s:%s", user, password ? password : "")));
+        Buffer encoded = {0};
+        base64_write(&encoded, str_of(arena_printf(arena, "%s:%s", user, password ? password : "")));
+        const char *both = buffer_keep(&encoded, arena).at;
         set(parsing, "RCLONE_WEBDAV_HEADERS", arena_printf(arena, "Authorization,Basic %s", secret(parsing, both)));
     }
     return ":webdav:";
@@ -300,7 +289,5 @@ const char *location_redact(const Location *location, Arena *arena, Str message)
         message = str_skip(message, MAX(hidden, 1));
     }
 
-    const char *kept = arena_copy(arena, buffer_view(&out));
-    buffer_free(&out);
-    return kept;
+    return buffer_keep(&out, arena).at;
 }

@@ -3,162 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/output.h"
-#include "base/sort.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/xplane_layout.h"
 
-enum { NAME_LENGTH = 32, OUTLINE_BYTES_PER_FILE = 256 };
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
-/* ---- The mirror's own path ---- */
-
-static _Atomic(const char *) mirror_in_use;
-
-static const char *use_mirror(Error *err)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static Arena arena;
-    pthread_mutex_lock(&lock);
-    if (!mirror_in_use)
-        mirror_in_use = mirror_prepare(&arena, err);
-    pthread_mutex_unlock(&lock);
-    return mirror_in_use;
-}
-
-bool is_mirrored(const char *path)
-{
-    Str rest = str_of(path);
-    return mirror_in_use && str_cut_prefix(&rest, mirror_in_use) && str_starts_with(rest, "/");
-}
-
-Str mirror_show_urls(Buffer *out, Str text)
-{
-    const char *mirror = mirror_in_use, *at = mirror ? str_find(text, mirror) : NULL;
-    if (!at)
-        return text;
-
-    for (; at; at = str_find(text, mirror)) {
-        size_t before = (size_t)(at - text.at), end = before + strlen(mirror);
-        Str rest = str_skip(text, end);
-        bool is_url_part = str_cut_prefix(&rest, "/") && str_split(&rest, '/').len == NAME_LENGTH;
-        Str scheme = str_split(&rest, '/');
-        is_url_part = is_url_part && scheme.len <= strlen("https") && rest.len;
-
-        buffer_add(out, text.at, is_url_part ? before : end);
-        if (is_url_part)
-            buffer_printf(out, "%.*s://", STR_ARGS(scheme));
-        text = is_url_part ? rest : str_skip(text, end);
-    }
-    buffer_str(out, text);
-    return buffer_view(out);
-}
-
-/* ---- Listings ---- */
-
-static int compare_files(const void *a, const void *b)
-{
-    return strcmp(((const RemoteFile *)a)->name, ((const RemoteFile *)b)->name);
-}
-
-/* The first file whose name is not before `name`. */
-static size_t position_of(const RemoteFiles *files, const char *name)
-{
-    size_t position;
-    PARTITION_POINT(position, files->count, i, strcmp(files->at[i].name, name) < 0);
-    return position;
-}
-
-static bool has_name(const RemoteFiles *files, const char *name, bool as_prefix)
-{
-    size_t position = position_of(files, name);
-    return position < files->count && strncmp(files->at[position].name, name, strlen(name) + !as_prefix) == 0;
-}
-
-/* Some tools mark a folder with an object of the same name. */
-static void keep_usable(StoreListing *listing, Notices *notices)
-{
-    RemoteFiles *files = &listing->files;
-    FOR_EACH (file, files)
-        if (!is_safe_name(str_of(file->name)))
-            notice(notices, NOTICE_WARNING, listing->folder.url, "no file can be named '%.200s', so it is left out",
-                   file->name);
-    VEC_KEEP_IF(files, file, is_safe_name(str_of(file->name)));
-    if (files->count)
-        qsort(files->at, files->count, sizeof *files->at, compare_files);
-
-    Arena scratch = {0};
-    RemoteFiles all = *files;
-    VEC_DETACH(&scratch, &all);
-    VEC_KEEP_IF(files, file, !has_name(&all, arena_printf(&scratch, "%s/", file->name), true));
-    arena_free(&scratch);
-}
-
-static bool list_around_file(StoreListing *listing, Error *err)
-{
-    listing->file = path_name(listing->folder.url);
-    listing->is_shallow = true;
-    return location_to_parent(&listing->arena, &listing->folder) &&
-           rclone_list(&listing->arena, &listing->folder, true, &listing->files, err);
-}
-
-/* A file lists as its own name, and so does a folder that holds one file of its name. */
-static bool list(StoreListing *listing, Error *err)
-{
-    Location parent = listing->folder;
-    const char *name = path_name(listing->folder.url);
-    bool has_parent = location_to_parent(&listing->arena, &parent), is_file = false;
-    if (has_parent && xplane_has_own_name(name))
-        return list_around_file(listing, err);
-    if (!rclone_list(&listing->arena, &listing->folder, listing->is_shallow, &listing->files, err))
-        return false;
-
-    if (has_parent && listing->files.count == 1 && strcmp(listing->files.at->name, name) == 0 &&
-        !rclone_is_file(&listing->folder, &is_file, err))
-        return false;
-    if (is_file) {
-        listing->folder = parent;
-        listing->file = name;
-        listing->is_alone = true;
-    }
-    return true;
-}
-
-bool listing_take(StoreListing *listing, Location location, bool is_shallow, Notices *notices, Error *err)
-{
-    *listing =
-        (StoreListing){listing->arena, use_mirror(err), location, "", .is_shallow = is_shallow, .taken_ns = now_ns()};
-    if (!listing->mirror || !list(listing, err))
-        return false;
-
-    keep_usable(listing, notices);
-    return !*listing->file || has_name(&listing->files, listing->file, false) ||
-           error_set(err, STATUS_PATH, "%s: the store has no such file or folder", location.url);
-}
-
-bool listing_take_url(StoreListing *listing, const char *url, Notices *notices, Error *err)
-{
-    Location location;
-    return location_parse(&listing->arena, url, &location, err) && listing_take(listing, location, false, notices, err);
-}
-
-void listing_free(StoreListing *listing)
-{
-    arena_free(&listing->arena);
-}
+enum { OUTLINE_BYTES_PER_FILE = 256 };
 
 /* ---- Making a folder agree with a listing ---- */
 
@@ -175,7 +27,7 @@ static void remove_unlisted(const StoreListing *listing, Arena *scratch, const c
         if (S_ISDIR(info.st_mode) && !listing->is_shallow) {
             remove_unlisted(listing, scratch, root, child);
             rmdir(path);
-        } else if (!has_name(&listing->files, child, false) &&
+        } else if (!remote_has_name(&listing->files, child, false) &&
                    system_file_times(&info).changed_ns < listing->taken_ns) {
             unlink(path);
         }
@@ -267,11 +119,10 @@ static bool is_program_here(Str name)
 /* A *.trace.json is known by its name, and is not wanted where it only repeats an XPlane file. */
 static bool may_be_of_profile(Str name)
 {
-    static const char *const endings[] = {".pb", ".db", ".db-wal", ".json", ".csv", ".done", ".anyprof"};
+    static const char *const endings[] = {".pb", ".db", ".db-wal", ".json", ".csv", ".done", ".anyprof", NULL};
     str_cut_suffix(&name, ".gz");
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (str_ends_with(name, endings[i]))
-            return !str_ends_with(name, ".trace.json");
+    if (str_ends_with_any(name, endings))
+        return !str_ends_with(name, ".trace.json");
     return str_contains_any_case(str_after_last(name, '/'), "xplane");
 }
 
@@ -279,7 +130,7 @@ static void want_under(Mirror *mirror, Str folder, NameTest *passes)
 {
     const RemoteFiles *files = &mirror->listing->files;
     const char *prefix = arena_printf(&mirror->arena, "%.*s%s", STR_ARGS(folder), folder.len ? "/" : "");
-    for (size_t i = position_of(files, prefix); i < files->count; i++) {
+    for (size_t i = remote_position(files, prefix); i < files->count; i++) {
         Str rest = str_of(files->at[i].name);
         if (!str_cut_prefix(&rest, prefix))
             break;
@@ -294,8 +145,8 @@ static void want(Mirror *mirror, const char *outlined, NameTest *passes)
     if (!mirror->is_wanted)
         mirror->is_wanted = ARENA_ARRAY(&mirror->arena, bool, files->count);
 
-    if (has_name(files, name, false)) {
-        mirror->is_wanted[position_of(files, name)] = true;
+    if (remote_has_name(files, name, false)) {
+        mirror->is_wanted[remote_position(files, name)] = true;
         want_under(mirror, str_before_last(str_of(name), '/'), is_program_here);
     } else {
         want_under(mirror, str_of(name), passes);
@@ -360,13 +211,9 @@ static bool download(Fetch *fetch, Error *err)
         size += file->size;
     }
 
-    Outputs outputs;
-    outputs_init(&outputs);
-    Output *list = outputs_add(&outputs, mirror->claim.folder, "names");
-    output_append(list, buffer_view(&names));
-    bool ok = outputs_publish(&outputs, err) &&
-              rclone_download(&mirror->listing->folder, list->path, size, fetch->incoming, err);
-    outputs_free(&outputs);
+    const char *list = path_join(&mirror->arena, mirror->claim.folder, "names");
+    bool ok = output_save(list, buffer_view(&names), err) &&
+              rclone_download(&mirror->listing->folder, list, size, fetch->incoming, err);
     buffer_free(&names);
     return ok;
 }
@@ -437,39 +284,4 @@ void mirror_close(Mirror *mirror)
     claim_release(&mirror->claim);
     claim_release(&mirror->outline_claim);
     arena_free(&mirror->arena);
-}
-
-/* ---- Results for a store ---- */
-
-bool upload_open(Upload *upload, const char *url, Error *err)
-{
-    *upload = (Upload){0};
-    Arena *arena = &upload->arena;
-    const char *mirror = location_parse(arena, url, &upload->location, err) ? use_mirror(err) : NULL;
-    Str key = str_of(arena_printf(arena, "upload %ld %" PRId64 " %s", (long)getpid(), now_ns(), url));
-    if (!mirror || !claim_take(&upload->claim, arena, mirror, key, str_of(""), upload->location.url, err))
-        return false;
-
-    upload->path = path_join(arena, upload->claim.folder, upload->location.relative);
-    return true;
-}
-
-bool upload_send(Upload *upload, Error *err)
-{
-    const char *folder = upload->path;
-    if (!path_exists(folder))
-        return true;
-
-    if (!path_is_folder(folder) && !location_to_parent(&upload->arena, &upload->location))
-        return error_set(err, STATUS_PATH, "%s: names no file", upload->location.url);
-    return rclone_upload(path_is_folder(folder) ? folder : path_parent(&upload->arena, folder), &upload->location, err);
-}
-
-void upload_close(Upload *upload)
-{
-    Error ignored;
-    if (upload->claim.folder)
-        path_remove_tree(upload->claim.folder, &ignored);
-    claim_release(&upload->claim);
-    arena_free(&upload->arena);
 }

@@ -43,14 +43,11 @@ typedef struct {
 /* Settings of stores and of TLS pass. Others, such as RCLONE_DUMP or RCLONE_DRY_RUN, would change what it does. */
 static bool is_passed_on(Str variable)
 {
-    static const char *const kept[] = {"S3_", "GCS_", "AZUREBLOB_", "WEBDAV_", "CA_CERT=", "CLIENT_", "BWLIMIT="};
+    static const char *const kept[] = {"S3_", "GCS_", "AZUREBLOB_", "WEBDAV_", "CA_CERT=", "CLIENT_", "BWLIMIT=", NULL};
     if (!str_cut_prefix(&variable, "RCLONE_"))
         return !str_starts_with(variable, "TZ=");
 
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        if (str_starts_with(variable, kept[i]))
-            return true;
-    return false;
+    return str_starts_with_any(variable, kept);
 }
 
 /* Operands follow "--", so that none is read as a flag. */

@@ -48,7 +48,7 @@ void mirror_want_capture(Mirror *mirror, FoundCapture *capture)
         *path = mirror_path(mirror, *path);
 }
 
-bool source_fetch_captures(Source *source, FoundCaptures *captures, Error *err)
+static bool source_fetch_captures(Source *source, FoundCaptures *captures, Error *err)
 {
     if (!source->mirror.outline)
         return true;

@@ -17,7 +17,6 @@ const char *source_browse(Source *source, const char *url, Notices *notices, Err
 
 /* Fetches what was found by browsing, and makes the paths those of the fetched files. */
 bool source_fetch_files(Source *source, PathList *files, Error *err);
-bool source_fetch_captures(Source *source, FoundCaptures *captures, Error *err);
 
 /* Fetches every profile under the URL, and returns its path in the mirror, or NULL. */
 const char *source_fetch_profiles(Source *source, const char *url, Notices *notices, Error *err);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/random.h>
 
 #include "base/system.h"
@@ -34,11 +33,6 @@ static Str header_text(const HttpRequest *request, const char *name)
 {
     const char *value = request_header(request, name);
     return str_of(value ? value : "");
-}
-
-static bool equal_in_any_case(Str a, Str b)
-{
-    return a.len == b.len && strncasecmp(a.at, b.at, a.len) == 0;
 }
 
 /* ---- Host: a page on a name that its owner points at this machine would count as the same site. ---- */
@@ -73,13 +67,13 @@ static bool is_loopback(int family, const struct in6_addr *address)
 bool host_is_loopback(Str host)
 {
     struct in6_addr address = {0};
-    return equal_in_any_case(host, str_of("localhost")) || is_loopback(parse_address(host, &address), &address);
+    return str_equal_any_case(host, str_of("localhost")) || is_loopback(parse_address(host, &address), &address);
 }
 
 static bool is_named(const Access *access, Str host)
 {
     FOR_EACH (allowed, &access->hosts)
-        if (equal_in_any_case(host, without_port(str_of(*allowed))))
+        if (str_equal_any_case(host, without_port(str_of(*allowed))))
             return true;
     return false;
 }
@@ -100,7 +94,7 @@ static bool is_own_url(const Access *access, const HttpRequest *request, Str url
         return false;
 
     Str authority = str_split(&url, '/'), host = header_text(request, "Host");
-    return equal_in_any_case(authority, host) ||
+    return str_equal_any_case(authority, host) ||
            (host_is_loopback(without_port(host)) && is_named(access, without_port(authority)));
 }
 

@@ -119,8 +119,7 @@ static ShelfKey name_reply(Attempt *attempt)
     FOR_EACH (path, &attempt->run.index.inputs)
         add_counted(&name, str_of(*path));
 
-    attempt->name = (Str){arena_copy(&attempt->arena, buffer_view(&name)), name.len};
-    buffer_free(&name);
+    attempt->name = buffer_keep(&name, &attempt->arena);
     return (ShelfKey){digest_of(attempt->name), attempt->run.index.state};
 }
 

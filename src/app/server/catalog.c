@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "app/remote/mirror.h"
+#include "app/remote/mirror_paths.h"
 #include "base/map.h"
+#include "base/sort.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
 #include "load/index.h"
@@ -45,7 +47,7 @@ typedef struct {
 
 static bool is_new(Walk *walk, const struct stat *info)
 {
-    return (*map_at(&walk->visited, walk->arena, (uint64_t)info->st_ino ^ (uint64_t)info->st_dev << 44))++ == 0;
+    return (*map_at(&walk->visited, walk->arena, system_file_identity(info)))++ == 0;
 }
 
 /* A link that leads nowhere gives nothing away. */
@@ -77,11 +79,6 @@ bool catalog_confines(const Catalog *catalog, const char *path)
 
 /* ---- A run's files ---- */
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 PathList catalog_files(const Catalog *catalog, Arena *arena, const ListedRun *run)
 {
     PathList names, files = {0};
@@ -95,8 +92,7 @@ PathList catalog_files(const Catalog *catalog, Arena *arena, const ListedRun *ru
         *VEC_ADD(arena, &files) = run->path;
 
     VEC_KEEP_IF(&files, path, !path_is_link(*path) || is_inside(catalog, *path));
-    if (files.count)
-        qsort(files.at, files.count, sizeof *files.at, compare_paths);
+    VEC_ORDER(&files, compare_c_strings);
     return files;
 }
 
@@ -167,8 +163,7 @@ static int compare_runs(const void *left, const void *right)
 /* Runs can come to share a name, as "a" and "plugins/profile/a" do. */
 static ListedRuns sorted_runs(Walk *walk)
 {
-    if (walk->runs.count)
-        qsort(walk->runs.at, walk->runs.count, sizeof(ListedRun), compare_runs);
+    VEC_ORDER(&walk->runs, compare_runs);
 
     for (size_t i = 1, first = 0; i < walk->runs.count; i++) {
         ListedRun *run = &walk->runs.at[i];
@@ -209,7 +204,7 @@ ListedRuns catalog_jobs(Arena *arena, const ListedRuns *runs)
 
     VEC_KEEP_IF(&jobs, job, job->captures.count > 1);
     FOR_EACH (job, &jobs)
-        qsort(job->captures.at, job->captures.count, sizeof(FoundCapture), compare_captures);
+        VEC_ORDER(&job->captures, compare_captures);
     return jobs;
 }
 

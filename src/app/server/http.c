@@ -211,7 +211,7 @@ bool request_takes_gzip(const HttpRequest *request)
         Str weight = str_split(&rest, ','), coding = str_trim(str_split(&weight, ';'));
         double quality = 1;
         str_to_double(str_trim(str_after_last(weight, '=')), &quality);
-        if (coding.len == strlen("gzip") && str_contains_any_case(coding, "gzip"))
+        if (str_equal_any_case(coding, str_of("gzip")))
             return quality > 0;
         takes_any |= str_is(coding, "*") && quality > 0;
     }

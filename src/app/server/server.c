@@ -2,6 +2,7 @@
 #include "app/server/server.h"
 
 #include "app/cli/console.h"
+#include "app/remote/mirror_paths.h"
 #include "base/progress.h"
 #include "base/system.h"
 #include "base/text.h"

@@ -60,11 +60,9 @@ void visit_describe_reply(Visit *visit, const char *content_type, bool is_gzip);
 bool visit_reply(Visit *visit, int status, const char *content_type, Str body);
 bool visit_reply_json(Visit *visit, int status, Buffer *json);
 
-/* Routes get at runs only through these, since the runs may lie in a store. A run that is listed or found has only
- * the names of its files; once it is fetched, they can be read until the request ends. */
+/* Routes get at runs only through this and `visit_begin_question`, since the runs may lie in a store. A run that is
+ * listed has only the names of its files; those of a question can be read until the request ends. */
 bool visit_list_runs(Visit *visit, ListedRuns *runs, Error *err);
-bool visit_find_run(Visit *visit, const char *name, ListedRun *found, Error *err);
-bool visit_fetch_run(Visit *visit, ListedRun *run, Error *err);
 
 /* Says each thing once, however many requests meet it. */
 void server_report(const Notices *notices);

@@ -27,7 +27,7 @@ bool visit_list_runs(Visit *visit, ListedRuns *runs, Error *err)
     return true;
 }
 
-bool visit_find_run(Visit *visit, const char *name, ListedRun *found, Error *err)
+static bool find_run(Visit *visit, const char *name, ListedRun *found, Error *err)
 {
     Server *server = visit->server;
     bool is_session;
@@ -48,7 +48,7 @@ bool visit_find_run(Visit *visit, const char *name, ListedRun *found, Error *err
     return error_set(err, STATUS_PATH, "there is no run called '%s' in that folder", name);
 }
 
-bool visit_fetch_run(Visit *visit, ListedRun *run, Error *err)
+static bool fetch_run(Visit *visit, ListedRun *run, Error *err)
 {
     return !visit->server->remote || remote_logs_fetch(visit->server->remote, run, &visit->hold, err);
 }
@@ -57,8 +57,7 @@ bool visit_begin_question(Visit *visit, const char *parameter, Question *questio
 {
     Str name = str_of(query_value(&visit->query, parameter, ""));
     str_cut_suffix(&name, "/");
-    if (!visit_find_run(visit, arena_copy(visit->arena, name), &question->run, err) ||
-        !visit_fetch_run(visit, &question->run, err))
+    if (!find_run(visit, arena_copy(visit->arena, name), &question->run, err) || !fetch_run(visit, &question->run, err))
         return false;
 
     question->files = catalog_files(&visit->server->catalog, visit->arena, &question->run);

@@ -1,19 +1,13 @@
 /* communication.json and communication_matrix.json: msprof's analysis, by step and by kind of collective. */
-#include <strings.h>
 
 #include "base/sort.h"
 #include "base/text.h"
 #include "export/framework/results.h"
 
-static bool starts_in_any_case(Str text, const char *prefix)
-{
-    return text.len >= strlen(prefix) && strncasecmp(text.at, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_point_to_point(const Framework *capture, Str name)
 {
-    return starts_in_any_case(name, "hcom_send") || starts_in_any_case(name, "hcom_receive") ||
-           starts_in_any_case(name, "hcom_batchsendrecv") ||
+    return str_starts_any_case(name, "hcom_send") || str_starts_any_case(name, "hcom_receive") ||
+           str_starts_any_case(name, "hcom_batchsendrecv") ||
            (framework_is_mindspore(capture) && (str_find(name, "Send") || str_find(name, "Receive")));
 }
 
@@ -60,7 +54,7 @@ static Str kind_of(Str name)
                                         "receive", "allgather", "scatter", "alltoall",  "batchsendrecv"};
     for (Str rest = name; rest.len; rest = str_skip(rest, 1))
         for (size_t i = 0; i < COUNT_OF(words); i++)
-            if (starts_in_any_case(rest, words[i]))
+            if (str_starts_any_case(rest, words[i]))
                 return str_of(words[i]);
 
     const char *end = str_find(name, "__");

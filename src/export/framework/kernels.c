@@ -47,14 +47,6 @@ static const Str *launched_names(const Kernels *kernels, Arena *arena)
     return names;
 }
 
-static bool is_among(const char *name, const char *list)
-{
-    for (Str rest = str_of(list); rest.len;)
-        if (str_is(str_split(&rest, '|'), name))
-            return true;
-    return false;
-}
-
 static bool is_shown(const Framework *capture, const char *name)
 {
     static const char basic[] =
@@ -64,9 +56,10 @@ static bool is_shown(const Framework *capture, const char *name)
     bool is_brief = capture->settings.level == PROFILER_LEVEL_0;
 
     if (!framework_is_mindspore(capture))
-        return !is_brief || is_among(name, basic) || is_among(name, tensors);
+        return !is_brief || str_is_among(str_of(name), basic, '|') || str_is_among(str_of(name), tensors, '|');
     return strcmp(name, "Device_id") != 0 &&
-           !(is_brief && (is_among(name, tensors) || is_among(name, "HF32 Eligible|Context ID")));
+           !(is_brief &&
+             (str_is_among(str_of(name), tensors, '|') || str_is_among(str_of(name), "HF32 Eligible|Context ID", '|')));
 }
 
 static const char *renamed(const char *name)

@@ -207,8 +207,8 @@ static Cell global_thread(const Framework *capture, uint32_t thread)
 static void fill_api(const Framework *capture, Interval time_ns, uint32_t thread, Cell connection, StrId name,
                      ApiType type, Cell *cell)
 {
-    *cell++ = cell_digits((uint64_t)time_ns.start);
-    *cell++ = cell_digits((uint64_t)time_ns.end);
+    *cell++ = cell_digits(time_ns.start);
+    *cell++ = cell_digits(time_ns.end);
     *cell++ = global_thread(capture, thread);
     *cell++ = connection;
     *cell++ = cell_int(framework_string_id(name));

@@ -195,7 +195,7 @@ static const Str *quote_strings(const Framework *capture, Arena *arena)
     for (StrId id = 0; id < capture->strings.texts.count; id++) {
         text.len = 0;
         json_string(&text, framework_text(capture, id));
-        quoted[id] = (Str){arena_copy(arena, buffer_view(&text)), text.len};
+        quoted[id] = arena_str(arena, buffer_view(&text));
     }
     buffer_free(&text);
     return quoted;

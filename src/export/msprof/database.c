@@ -165,11 +165,3 @@ Output *database_output(Outputs *outputs, const char *folder, const char *name)
         outputs_mark_obsolete(outputs, output->path, journals[i]);
     return output;
 }
-
-Cell cell_digits(uint64_t value)
-{
-    static _Thread_local char texts[4][NUMBER_ROOM];
-    static _Thread_local unsigned turn;
-    char *text = texts[turn++ % COUNT_OF(texts)];
-    return cell_str((Str){text, (size_t)(put_uint(text, value) - text)});
-}

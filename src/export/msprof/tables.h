@@ -37,9 +37,6 @@ void database_write(const DatabaseTables *tables, Output *output);
 /* For a database that may replace another, whose journals SQLite would otherwise apply to the new one. */
 Output *database_output(Outputs *outputs, const char *folder, const char *name);
 
-/* A number for a TEXT column. It lasts until the thread has made four more. */
-Cell cell_digits(uint64_t value);
-
 /* ---- Cells as msprof spells them ---- */
 
 static inline Cell cell_word(const Msprof *capture, StrId id)

@@ -65,10 +65,7 @@ static void add_gate(Buffer *out, const Diff *diff, double gate)
     json_open(out, '{');
     json_double(json_key(out, "percent"), round(gate * 1e8) / 1e6);
     json_bool(json_key(out, "passed"), !trips.count);
-    json_open(json_key(out, "tripped_by"), '[');
-    FOR_EACH (trip, &trips)
-        json_string(out, str_of(*trip));
-    json_close(out, ']');
+    json_texts(json_key(out, "tripped_by"), trips.at, trips.count);
     json_close(out, '}');
     arena_free(&arena);
 }
@@ -87,8 +84,5 @@ void diff_json(Buffer *out, const Diff *diff, double gate)
     if (gate >= 0)
         add_gate(json_key(out, "gate"), diff, gate);
 
-    json_open(json_key(out, "cautions"), '[');
-    FOR_EACH (caution, &diff->cautions)
-        json_string(out, str_of(*caution));
-    json_close(out, ']');
+    json_texts(json_key(out, "cautions"), diff->cautions.at, diff->cautions.count);
 }

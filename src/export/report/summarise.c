@@ -31,9 +31,7 @@ static Str section_name(Arena *arena, const Summary *summary, bool allow_unstopp
     number_set_sql(&name, &summary->selection.steps, "step");
     number_set_sql(&name, &summary->selection.ranks, "rank");
 
-    Str kept = {arena_copy(arena, buffer_view(&name)), name.len};
-    buffer_free(&name);
-    return kept;
+    return buffer_keep(&name, arena);
 }
 
 /* A query or the viewer may have left the whole profile in the index. */

@@ -149,5 +149,5 @@ Cell cell_nearest(double value, double unit)
 
 Cell cell_kept(Arena *arena, Cell cell)
 {
-    return cell.kind == CELL_TEXT ? cell_str((Str){arena_copy(arena, cell_view(&cell)), cell.length}) : cell;
+    return cell.kind == CELL_TEXT ? cell_str(arena_str(arena, cell_view(&cell))) : cell;
 }

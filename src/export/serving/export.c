@@ -216,10 +216,11 @@ bool serving_export(const FoundCaptures *found, const char *destination, const E
                     Notices *notices, Error *err)
 {
     Serving capture;
+    SharedService shared = {.lock = PTHREAD_MUTEX_INITIALIZER};
     Arena arena = {0};
     progress_stage("reading");
     bool ok = serving_read(&capture, found->at->path, &found->at->databases, notices, err) &&
-              run_job(&(ServingView){&capture, &options->serving, destination, outputs, notices}, found,
+              run_job(&(ServingView){&capture, &options->serving, destination, outputs, notices, &shared}, found,
                       options->formats, &arena, err);
 
     arena_free(&arena);

@@ -107,12 +107,18 @@ Table request_detail_table(const ServingView *view, Arena *arena)
 
 Service service_of_capture(const ServingView *view)
 {
-    Profile profile;
-    profile_init(&profile);
-    serving_fill_profile(view->capture, "", DETAIL_DEVICES, &profile);
-    Service service = service_of(&profile, &view->options->objective);
-    profile_free(&profile);
-    return service;
+    SharedService *shared = view->shared;
+    pthread_mutex_lock(&shared->lock);
+    if (!shared->is_known) {
+        Profile profile;
+        profile_init(&profile);
+        serving_fill_profile(view->capture, "", DETAIL_DEVICES, &profile);
+        shared->service = service_of(&profile, &view->options->objective);
+        shared->is_known = true;
+        profile_free(&profile);
+    }
+    pthread_mutex_unlock(&shared->lock);
+    return shared->service;
 }
 
 Table goodput_table(const ServingView *view, Arena *arena)

@@ -6,12 +6,20 @@
 #include "import/serving/serving.h"
 #include "table/table.h"
 
+/* Several tables want it at once, and the first works it out. */
+typedef struct {
+    pthread_mutex_t lock;
+    bool is_known;
+    Service service;
+} SharedService;
+
 typedef struct {
     const Serving *capture;
     const ServingOptions *options;
     const char *folder;
     Outputs *outputs;
     Notices *notices;
+    SharedService *shared;
 } ServingView;
 
 /* Columns carry the labels of the CSV file. A table without rows is not written. */

@@ -51,7 +51,5 @@ const char *file_name_for(Arena *arena, Str text)
         buffer_printf(&name, is_safe ? "%c" : "%%%02X", c);
     }
 
-    const char *kept = arena_copy(arena, buffer_view(&name));
-    buffer_free(&name);
-    return kept;
+    return buffer_keep(&name, arena).at;
 }

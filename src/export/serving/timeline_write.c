@@ -161,23 +161,16 @@ static Cell cell_of_json(Buffer *json)
     return cell_str(buffer_view(json));
 }
 
-static Cell cell_pid(int64_t pid)
-{
-    Buffer *text = cell_scratch();
-    buffer_int(text, pid);
-    return cell_str(buffer_view(text));
-}
-
 static void fill_process(const void *source, size_t row, Cell *cells)
 {
     const TimelineProcess *process = &((const ServingTimeline *)source)->processes.at[row];
-    ROW(cells, cell_pid(process->pid), cell_str(process->name), cell_str(process->label), cell_uint(row));
+    ROW(cells, cell_digits(process->pid), cell_str(process->name), cell_str(process->label), cell_uint(row));
 }
 
 static void fill_thread(const void *source, size_t row, Cell *cells)
 {
     const Lane *lane = &((const ServingTimeline *)source)->lanes.at[row];
-    ROW(cells, cell_int((int64_t)row + 1), cell_str(lane->name), cell_pid(lane->pid), cell_str(lane->name),
+    ROW(cells, cell_int((int64_t)row + 1), cell_str(lane->name), cell_digits(lane->pid), cell_str(lane->name),
         cell_int(0));
 }
 
@@ -198,7 +191,7 @@ static void fill_counter(const void *source, size_t row, Cell *cells)
     const Lane *lane = &timeline->lanes.at[sample->lane];
     Buffer *args = cell_scratch();
     sample_args(sample, args);
-    ROW(cells, cell_int((int64_t)row + 1), cell_str(lane->name), cell_pid(lane->pid), cell_int(sample->time_ns),
+    ROW(cells, cell_int((int64_t)row + 1), cell_str(lane->name), cell_digits(lane->pid), cell_int(sample->time_ns),
         cell_null(), cell_of_json(args));
 }
 

@@ -1,37 +1,9 @@
 /* Perfetto's own format: one sequence of packets, which begins with the tracks and with every string, once. */
+#include "codec/perfetto.h"
 #include "codec/wire.h"
 #include "export/timeline/sheet.h"
 
 enum { ITEMS_PER_CHUNK = 16384, STRINGS_PER_PACKET = 256 };
-
-/* Field numbers and values of perfetto_trace.proto. */
-enum { TRACE_PACKET = 1 };
-enum {
-    PACKET_CLOCKS = 6,
-    PACKET_TIME = 8,
-    PACKET_SEQUENCE = 10,
-    PACKET_EVENT = 11,
-    PACKET_STRINGS = 12,
-    PACKET_FLAGS = 13,
-    PACKET_TRACK = 60
-};
-enum { SEQUENCE_STARTS = 1, SEQUENCE_CONTINUES = 2 };
-enum { CLOCKS_CLOCK = 1, CLOCK_ID = 1, CLOCK_TIME = 2, UNIX_CLOCK = 1, TRACE_CLOCK = 6 };
-enum { TRACK_ID = 1, TRACK_NAME = 2, TRACK_PROCESS = 3, TRACK_PARENT = 5, TRACK_COUNTER = 8 };
-enum { PROCESS_ID = 1, PROCESS_NAME = 6 };
-enum { STRINGS_CATEGORY = 1, STRINGS_NAME = 2, STRINGS_KEY = 3, STRINGS_VALUE = 29, STRING_ID = 1, STRING_TEXT = 2 };
-enum {
-    EVENT_CATEGORY = 3,
-    EVENT_ARGUMENT = 4,
-    EVENT_TYPE = 9,
-    EVENT_NAME = 10,
-    EVENT_TRACK = 11,
-    EVENT_VALUE = 44,
-    EVENT_FLOW = 47,
-    EVENT_FLOW_END = 48
-};
-enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_COUNTER = 4 };
-enum { ARGUMENT_KEY = 1, ARGUMENT_INTEGER = 4, ARGUMENT_TEXT = 17 };
 
 typedef struct {
     const Sheet *sheet;
@@ -151,8 +123,8 @@ static OpenEvent open_event(Buffer *out, unsigned type, uint32_t lane, int64_t t
     size_t packet = open_packet(out, type == TYPE_BEGIN ? SEQUENCE_CONTINUES : 0);
     put(out, PACKET_TIME, (uint64_t)time_ns);
     size_t event = wire_open(out, PACKET_EVENT);
-    put(out, EVENT_TYPE, type);
-    put(out, EVENT_TRACK, lane + 1);
+    put(out, SLICE_TYPE, type);
+    put(out, SLICE_TRACK, lane + 1);
     return (OpenEvent){packet, event};
 }
 
@@ -169,9 +141,9 @@ static void put_facts(Buffer *out, const Op *op)
         if (value == NO_VALUE)
             continue;
 
-        size_t argument = wire_open(out, EVENT_ARGUMENT);
-        put(out, ARGUMENT_KEY, fact + 1);
-        put(out, fact < TEXT_FACTS ? ARGUMENT_TEXT : ARGUMENT_INTEGER, (uint64_t)value + (fact < TEXT_FACTS));
+        size_t argument = wire_open(out, SLICE_NOTE);
+        put(out, NOTE_NAME, fact + 1);
+        put(out, fact < TEXT_FACTS ? NOTE_TEXT : NOTE_INT, (uint64_t)value + (fact < TEXT_FACTS));
         wire_close(out, argument);
     }
 }
@@ -182,12 +154,12 @@ static void put_flows(Buffer *out, const Writer *writer, uint32_t bar)
     const Sheet *sheet = writer->sheet;
     Bucket outgoing = bucket_of(&writer->outgoing, bar), incoming = bucket_of(&writer->incoming, bar);
     for (size_t i = 0; i < outgoing.count; i++)
-        wire_put_scalar(out, TAG_FIXED64(EVENT_FLOW), outgoing.at[i] + 1);
+        wire_put_scalar(out, TAG_FIXED64(SLICE_FLOW), outgoing.at[i] + 1);
 
     for (size_t i = 0; i < incoming.count; i++) {
         const Bar *source = &sheet->bars.at[sheet->profile->flows.at[incoming.at[i]].from_slice];
         bool is_later = source->start_ns < sheet->bars.at[bar].start_ns;
-        wire_put_scalar(out, TAG_FIXED64(is_later ? EVENT_FLOW_END : EVENT_FLOW), incoming.at[i] + 1);
+        wire_put_scalar(out, TAG_FIXED64(is_later ? SLICE_FLOW_END : SLICE_FLOW), incoming.at[i] + 1);
     }
 }
 
@@ -200,9 +172,9 @@ static void put_edge(Buffer *out, const Writer *writer, Edge edge)
     }
 
     OpenEvent event = open_event(out, TYPE_BEGIN, bar->lane, bar->start_ns);
-    put(out, EVENT_NAME, bar->name + 1);
+    put(out, SLICE_NAME, bar->name + 1);
     if (bar->category)
-        put(out, EVENT_CATEGORY, bar->category + 1);
+        put(out, SLICE_CATEGORY, bar->category + 1);
     if (bar->op != NO_ROW)
         put_facts(out, &writer->sheet->profile->ops.at[bar->op]);
     put_flows(out, writer, edge >> 1);
@@ -212,7 +184,7 @@ static void put_edge(Buffer *out, const Writer *writer, Edge edge)
 static void put_reading(Buffer *out, const Reading *reading)
 {
     OpenEvent event = open_event(out, TYPE_COUNTER, reading->lane, reading->time_ns);
-    wire_put_scalar(out, TAG_FIXED64(EVENT_VALUE), load_u64((const uint8_t *)&reading->value));
+    wire_put_scalar(out, TAG_FIXED64(SLICE_REAL), load_u64((const uint8_t *)&reading->value));
     close_event(out, event);
 }
 

@@ -123,12 +123,7 @@ static const SortEntry *in_order(const Sheet *sheet, Bucket bars, Arena *scratch
         order[i] = (SortEntry){(uint64_t)sheet->bars.at[bars.at[i]].start_ns, bars.at[i]};
     sort_entries(order, bars.count);
 
-    for (size_t first = 0, end = 0; first < bars.count; first = end) {
-        for (uint64_t start = order[first].key; end < bars.count && order[end].key == start; end++)
-            order[end].key = ~(uint64_t)sheet->bars.at[order[end].item].end_ns;
-        if (end - first > 1)
-            sort_entries(order + first, end - first);
-    }
+    SORT_TIES(order, bars.count, entry, ~(uint64_t)sheet->bars.at[entry->item].end_ns);
     return order;
 }
 

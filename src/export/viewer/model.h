@@ -60,11 +60,6 @@ int64_t call_integer(const ToolCall *call, const char *name, int64_t fallback);
 /* From `start` and `end`. */
 Interval call_window(const ToolCall *call);
 
-static inline Str call_text(const ToolCall *call, const char *name)
-{
-    return str_of(query_value(&call->query, name, ""));
-}
-
 /* ---- slice.c ---- */
 
 /* As [id, track, lane, start, end]. */

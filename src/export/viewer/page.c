@@ -37,12 +37,7 @@ bool write_report_page(const char *path, const char *title, const Summary *summa
     buffer_str(&page, packed_file_text(&arena, &viewer_page));
     add_data(&page, buffer_view(&json));
 
-    Outputs outputs;
-    outputs_init(&outputs);
-    output_append(outputs_add(&outputs, path_parent(&arena, path), path_name(path)), buffer_view(&page));
-    bool ok = outputs_publish(&outputs, err);
-
-    outputs_free(&outputs);
+    bool ok = output_save(path, buffer_view(&page), err);
     arena_free(&arena);
     buffer_free(&page);
     buffer_free(&json);

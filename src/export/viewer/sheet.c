@@ -2,7 +2,6 @@
 #include "export/viewer/sheet.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "analysis/tally.h"
 #include "base/sort.h"
@@ -101,8 +100,7 @@ static void rank_texts(Choice *choice, int column, bool descends, Arena *arena)
         if (cell->kind == CELL_TEXT)
             *VEC_ADD(arena, &texts) = (TextEntry){cell_view(cell), {.item = i}};
     }
-    if (texts.count)
-        qsort(texts.at, texts.count, sizeof *texts.at, compare_texts);
+    VEC_ORDER(&texts, compare_texts);
 
     for (size_t i = 0, rank = 0; i < texts.count; i++) {
         rank += i && texts.at[i].text.at != texts.at[i - 1].text.at;

@@ -233,7 +233,7 @@ static void write_indefinite(Writer *writer, const HeapAllocation *allocation)
          out->len <= writer->heap->text_limit && parts_next(&assigned);) {
         Str shape = write_assigned(writer, assigned.bytes);
         if (!assigned.index)
-            common = (Str){arena_copy(writer->arena, shape), shape.len};
+            common = arena_str(writer->arena, shape);
         else if (!str_equal(common, shape))
             common.len = 0;
     }

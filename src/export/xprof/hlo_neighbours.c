@@ -1,5 +1,4 @@
 /* Finds a node, and what lies around it. */
-#include <strings.h>
 
 #include "base/text.h"
 #include "codec/json_write.h"
@@ -7,11 +6,6 @@
 
 /* An instruction with more users than this does not bring them into the graph. */
 enum { MOST_USERS = 16 };
-
-static bool equal_in_any_case(Str a, Str b)
-{
-    return a.len == b.len && strncasecmp(a.at, b.at, a.len) == 0;
-}
 
 bool hlo_find_node(const HloModule *module, Str name, const HloInstruction **instruction,
                    const HloComputation **computation, Error *err)
@@ -25,10 +19,10 @@ bool hlo_find_node(const HloModule *module, Str name, const HloInstruction **ins
     *computation = NULL;
 
     for (size_t i = module->instructions.count; i--;)
-        if (equal_in_any_case(module->instructions.at[i]->name, bare))
+        if (str_equal_any_case(module->instructions.at[i]->name, bare))
             *instruction = module->instructions.at[i];
     for (size_t i = module->computations.count; i--;)
-        if (equal_in_any_case(module->computations.at[i]->name, name))
+        if (str_equal_any_case(module->computations.at[i]->name, name))
             *computation = module->computations.at[i];
 
     return *instruction || *computation ||

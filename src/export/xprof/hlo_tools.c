@@ -10,16 +10,11 @@ enum { DEFAULT_GRAPH_WIDTH = 3 };
 #define NO_MODULE "NO_MODULE"
 static const RunProgram no_module = {.name = {NO_MODULE, sizeof NO_MODULE - 1}, .proto = {"", 0}, .path = "the run"};
 
-static Str text_of(const ToolCall *call, const char *name)
-{
-    return str_of(query_value(&call->query, name, ""));
-}
-
 /* The program that the request names, or else the first that holds `instruction`. NULL on failure. */
 static const RunProgram *requested_program(ToolCall *call, Str instruction, Error *err)
 {
     const RunProgram *program = NULL;
-    ProgramChoice named = {.name = text_of(call, "module_name"), .id = text_of(call, "program_id")};
+    ProgramChoice named = {.name = call_text(call, "module_name"), .id = call_text(call, "program_id")};
     Str wanted = named.name.len ? named.name : named.id;
     if (str_is(named.name, NO_MODULE))
         return &no_module;
@@ -49,16 +44,16 @@ static const char *content_type_of(const ProgramView *view)
 bool graph_viewer_tool(ToolCall *call, Error *err)
 {
     uint64_t width = DEFAULT_GRAPH_WIDTH;
-    str_to_u64(text_of(call, "graph_width"), &width);
+    str_to_u64(call_text(call, "graph_width"), &width);
 
-    bool shows_metadata = str_is(text_of(call, "show_metadata"), "true");
+    bool shows_metadata = str_is(call_text(call, "show_metadata"), "true");
     ProgramView view = {
         .type = query_value(&call->query, "type", ""),
         .format = query_value(&call->query, "format", "html"),
-        .graph = {.node = text_of(call, "node_name"),
+        .graph = {.node = call_text(call, "node_name"),
                   .radius = (int64_t)MIN(width, INT64_MAX),
                   .shows_configs = shows_metadata,
-                  .merges_fusions = str_is(text_of(call, "merge_fusion"), "true")},
+                  .merges_fusions = str_is(call_text(call, "merge_fusion"), "true")},
         .shows_metadata = shows_metadata,
     };
 
@@ -75,11 +70,11 @@ bool memory_viewer_tool(ToolCall *call, Error *err)
 
     Heap heap;
     int64_t space = 0;
-    str_to_i64(text_of(call, "memory_space"), &space);
+    str_to_i64(call_text(call, "memory_space"), &space);
     if (!heap_simulate(&heap, call->arena, program->proto, space, err))
         return program_refuse(program, err);
 
-    if (text_of(call, "view_memory_allocation_timeline").len) {
+    if (call_text(call, "view_memory_allocation_timeline").len) {
         call->content_type = "text/html";
         heap_write_timeline_page(call->arena, &heap, &call->body);
     } else {

@@ -1,6 +1,5 @@
 /* inference_profile: for each model, some of its requests and batches, and their means. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/library_sort.h"
 #include "base/sort.h"
@@ -229,13 +228,6 @@ static void add_settings(DataTable *table, const ServedRun *run, const ServedMod
     data_property(table, "batchingParamAllowedBatchSizes", "%s", interned(&run->strings, model->allowed_sizes).at);
 }
 
-static Cell kept_text(Arena *arena, Buffer *text)
-{
-    Cell cell = cell_str((Str){arena_copy(arena, buffer_view(text)), text->len});
-    buffer_free(text);
-    return cell;
-}
-
 /* `uses` have one pattern, and the shortest comes first. */
 static void add_tensor_row(DataTable *table, const ServedRun *run, const PairEntry *uses, size_t count)
 {
@@ -249,8 +241,8 @@ static void add_tensor_row(DataTable *table, const ServedRun *run, const PairEnt
         buffer_printf(&times, "%s%.2f%%: %fms", i ? "<br>" : "", percentiles[i],
                       (double)uses[(size_t)(percentiles[i] / 100 * (double)count)].minor / 1e9);
 
-    DATA_ROW(table, cell_count(table->cells.count / table->column_count), kept_text(table->arena, &pattern),
-             cell_count(count), kept_text(table->arena, &times));
+    DATA_ROW(table, cell_count(table->cells.count / table->column_count), cell_str(buffer_keep(&pattern, table->arena)),
+             cell_count(count), cell_str(buffer_keep(&times, table->arena)));
 }
 
 static DataTable tensor_table(const ServedRun *run, const ModelWork *all)
@@ -308,7 +300,7 @@ bool inference_profile_tool(ToolCall *call, Error *err)
         *VEC_ADD(call->arena, &models) = (NamedModel){interned(&run.strings, model->name), model};
     if (!models.count)
         *VEC_ADD(call->arena, &models) = (NamedModel){str_of("ALL"), ARENA_NEW(call->arena, ServedModel)};
-    qsort(models.at, models.count, sizeof *models.at, compare_models);
+    VEC_ORDER(&models, compare_models);
 
     bool has_batches = has_any_model(&run, &run.batches);
     bool shows_tensors = has_tensors(&run.requests) || has_tensors(&run.batches);

@@ -2,34 +2,11 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "codec/gzip.h"
+#include "codec/perfetto.h"
 #include "export/xprof/megascale_trace.h"
 #include "import/hlo/message.h"
 
 #define PACKED_AT_ONCE (4 * MIB)
-
-enum {
-    PACKET_TIME = 8,
-    PACKET_SEQUENCE = 10,
-    PACKET_EVENT = 11,
-    PACKET_TEXTS = 12,
-    PACKET_FLAGS = 13,
-    PACKET_TRACK = 60
-};
-enum { TRACK_ID = 1, TRACK_NAME = 2, TRACK_PARENT = 5, TRACK_COUNTER = 8, COUNTER_UNIT = 6, COUNTER_AXIS = 7 };
-enum {
-    SLICE_NOTE = 4,
-    SLICE_TYPE = 9,
-    SLICE_NAME = 10,
-    SLICE_TRACK = 11,
-    SLICE_COUNT = 30,
-    SLICE_REAL = 44,
-    SLICE_FLOW = 47
-};
-enum { NOTE_NAME = 1, NOTE_UINT = 3, NOTE_INT = 4, NOTE_REAL = 5, NOTE_ITEM = 12, NOTE_TEXT = 17 };
-enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
-enum { STATE_CLEARED = 1, STATE_NEEDED = 2 };
-
-typedef enum { TEXT_EVENT_NAME = 2, TEXT_NOTE_NAME = 3, TEXT_VALUE = 29 } TextKind;
 
 typedef struct {
     uint32_t name, tag;
@@ -51,7 +28,7 @@ typedef struct {
     Buffer out, new_texts;
     bool has_begun, is_wanted;
     uint64_t track_count;
-    Map written; /* The pairs of a TextKind and a text. */
+    Map written; /* The pairs of a StringTable and a text. */
     Notes notes;
 
     const XPlane *plane; /* The rest are for this one. */
@@ -59,14 +36,14 @@ typedef struct {
     uint32_t *stat_names;
 } Writer;
 
-static uint32_t text_id(Writer *writer, TextKind kind, Str text)
+static uint32_t text_id(Writer *writer, StringTable kind, Str text)
 {
     StrId id = intern_untrusted(&writer->trace->texts, text);
     uint32_t *is_written = map_at(&writer->written, &writer->trace->arena, key_of_pair(kind, id));
     if (!*is_written) {
         size_t entry = wire_open(&writer->new_texts, kind);
-        wire_put_scalar(&writer->new_texts, TAG_VARINT(1), id + 1);
-        wire_put_bytes(&writer->new_texts, 2, interned(&writer->trace->texts, id));
+        wire_put_scalar(&writer->new_texts, TAG_VARINT(STRING_ID), id + 1);
+        wire_put_bytes(&writer->new_texts, STRING_TEXT, interned(&writer->trace->texts, id));
         wire_close(&writer->new_texts, entry);
     }
     *is_written = true;
@@ -75,11 +52,12 @@ static uint32_t text_id(Writer *writer, TextKind kind, Str text)
 
 static size_t open_packet(Writer *writer)
 {
-    size_t packet = wire_open(&writer->out, 1);
+    size_t packet = wire_open(&writer->out, TRACE_PACKET);
     wire_put_scalar(&writer->out, TAG_VARINT(PACKET_SEQUENCE), 1);
-    wire_put_scalar(&writer->out, TAG_VARINT(PACKET_FLAGS), STATE_NEEDED | (writer->has_begun ? 0 : STATE_CLEARED));
+    wire_put_scalar(&writer->out, TAG_VARINT(PACKET_FLAGS),
+                    SEQUENCE_CONTINUES | (writer->has_begun ? 0 : SEQUENCE_STARTS));
     if (writer->new_texts.len)
-        wire_put_bytes(&writer->out, PACKET_TEXTS, buffer_view(&writer->new_texts));
+        wire_put_bytes(&writer->out, PACKET_STRINGS, buffer_view(&writer->new_texts));
     writer->new_texts.len = 0;
     writer->has_begun = true;
     return packet;
@@ -181,7 +159,7 @@ static void put_counters(Writer *writer)
 static void add_note(Writer *writer, Notes *notes, const char *name, uint32_t field, uint64_t bits)
 {
     *VEC_ADD(&writer->trace->arena, notes) =
-        (Note){text_id(writer, TEXT_NOTE_NAME, str_of(name)), TAG_VARINT(field), bits};
+        (Note){text_id(writer, STRINGS_KEY, str_of(name)), TAG_VARINT(field), bits};
 }
 
 static bool is_left_out(StatName meaning)
@@ -204,12 +182,12 @@ static void add_stats(Writer *writer, Notes *notes, Str message, uint32_t tag)
             continue;
 
         uint32_t *name = &writer->stat_names[kind - writer->plane->stat_kinds.at];
-        *name = *name ? *name : text_id(writer, TEXT_NOTE_NAME, kind->name);
+        *name = *name ? *name : text_id(writer, STRINGS_KEY, kind->name);
         Note note = {*name, TAG_VARINT(NOTE_TEXT), stat.bits};
         if (stat.type < VALUE_TEXT)
             note.tag = tags[stat.type];
         else
-            note.bits = text_id(writer, TEXT_VALUE, xstat_text(writer->plane, &stat));
+            note.bits = text_id(writer, STRINGS_VALUE, xstat_text(writer->plane, &stat));
         *VEC_ADD(&writer->trace->arena, notes) = note;
     }
 }
@@ -220,9 +198,9 @@ static const KindNotes *kind_notes(Writer *writer, const XKind *kind)
     if (known->name)
         return known;
 
-    known->name = text_id(writer, TEXT_EVENT_NAME, shown_kind_name(kind));
+    known->name = text_id(writer, STRINGS_NAME, shown_kind_name(kind));
     if (kind->display_name.len)
-        add_note(writer, &known->notes, "long_name", NOTE_TEXT, text_id(writer, TEXT_VALUE, kind->name));
+        add_note(writer, &known->notes, "long_name", NOTE_TEXT, text_id(writer, STRINGS_VALUE, kind->name));
     add_stats(writer, &known->notes, kind->message, STATS_OF_KIND);
     return known;
 }
@@ -232,10 +210,10 @@ static const KindNotes *kind_notes(Writer *writer, const XKind *kind)
 static uint32_t describe_group(Writer *writer, const ScaleEvent *event)
 {
     Str advice = str_of("Add group_tiny_events=false to the address to see each of these events.");
-    add_note(writer, &writer->notes, "description", NOTE_TEXT, text_id(writer, TEXT_VALUE, advice));
+    add_note(writer, &writer->notes, "description", NOTE_TEXT, text_id(writer, STRINGS_VALUE, advice));
     add_note(writer, &writer->notes, "hidden_events", NOTE_TEXT,
-             text_id(writer, TEXT_VALUE, interned(&writer->trace->texts, event->hidden)));
-    return text_id(writer, TEXT_EVENT_NAME,
+             text_id(writer, STRINGS_VALUE, interned(&writer->trace->texts, event->hidden)));
+    return text_id(writer, STRINGS_NAME,
                    str_of(arena_printf(&writer->trace->arena, "%u events are hidden", event->hidden_count)));
 }
 

@@ -1,8 +1,8 @@
 #include "export/xprof/megascale_trace.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "import/hlo/message.h"
 
@@ -131,8 +131,7 @@ static ScaleTracks list_graphs(MegascaleTrace *trace, const XPlane *plane)
                 add_event(trace, &graphs.at[*position - 1], line, event.bytes);
         }
     }
-    if (graphs.count)
-        qsort(graphs.at, graphs.count, sizeof *graphs.at, compare_graphs);
+    VEC_ORDER(&graphs, compare_graphs);
     return graphs;
 }
 

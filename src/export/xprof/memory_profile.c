@@ -311,8 +311,7 @@ static void add_host(void *context, XSpace *space)
     json_close(out, '}');
 
     buffer_text(out, "\"numHosts\":1,\"memoryIds\":[");
-    if (memory.allocators.count)
-        qsort(memory.allocators.at, memory.allocators.count, sizeof(Allocator), compare_names);
+    VEC_ORDER(&memory.allocators, compare_names);
     FOR_EACH (allocator, &memory.allocators)
         proto_string(out, allocator->name);
     json_close(out, ']');

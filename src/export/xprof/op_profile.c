@@ -1,6 +1,6 @@
 /* The tree of operators, as the JSON of XProf's op_profile message. */
-#include <stdlib.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "export/xprof/op_tree.h"
 #include "export/xprof/tools.h"
@@ -62,7 +62,7 @@ static void add_with_sorted_keys(Buffer *out, const Json *value, Arena *arena)
     for (const Json *item = value->first; item; item = item->next)
         *VEC_ADD(arena, &items) = item;
     if (is_object)
-        qsort(items.at, items.count, sizeof *items.at, compare_keys);
+        VEC_ORDER(&items, compare_keys);
 
     json_open(out, is_object ? '{' : '[');
     FOR_EACH (item, &items)
@@ -153,7 +153,7 @@ bool op_profile_tool(ToolCall *call, Error *err)
     if (!stats)
         return false;
 
-    Str asked = str_of(query_value(&call->query, "group_by", ""));
+    Str asked = call_text(call, "group_by");
     OpGrouping grouping = str_is(asked, "category")     ? GROUP_BY_CATEGORY
                           : str_is(asked, "provenance") ? GROUP_BY_PROVENANCE
                                                         : GROUP_BY_PROGRAM;

@@ -65,9 +65,7 @@ Str op_source_html(const OpStats *stats, const OpRow *op, Arena *arena)
     add_html(&html, stats_text(stats, op->file));
     buffer_printf(&html, ":%d</div>", op->line);
 
-    Str kept = {arena_copy(arena, buffer_view(&html)), html.len};
-    buffer_free(&html);
-    return kept;
+    return buffer_keep(&html, arena);
 }
 
 /* ---- Rates ---- */

@@ -1,6 +1,7 @@
 /* What to say about a run's steps. The thresholds are XProf's, in percent of step time. */
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "export/xprof/steps.h"
 
 /* Percent of a step. */
@@ -95,11 +96,6 @@ const char *missing_steps_reason(const OpStats *stats)
                                            "jax.profiler.StepTraceAnnotation, and profile for longer than one takes.";
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 DataTable diagnostics_table(const OpStats *stats, Diagnosis diagnosis, Arena *arena)
 {
     static const DataColumn columns[] = {{"severity", "Severity", .type = DATA_STRING},
@@ -114,7 +110,7 @@ DataTable diagnostics_table(const OpStats *stats, Diagnosis diagnosis, Arena *ar
     const char **errors = ARENA_ARRAY(arena, const char *, count);
     for (size_t i = 0; i < count; i++)
         errors[i] = stats_text(stats, stats->errors.at[i]).at;
-    qsort(errors, count, sizeof *errors, compare_texts);
+    qsort(errors, count, sizeof *errors, compare_c_strings);
     for (size_t i = 0; i < count; i++)
         DATA_ROW(&table, cell_text("ERROR"), cell_text(errors[i]));
     return table;

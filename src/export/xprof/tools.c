@@ -77,7 +77,7 @@ bool reply_with_tables(ToolCall *call)
 bool csv_tool(ToolCall *call, Error *err)
 {
     call->wants_tables = true;
-    if (!tool_tagged(str_of(query_value(&call->query, "tag", "")))(call, err))
+    if (!tool_tagged(call_text(call, "tag"))(call, err))
         return false;
 
     call->body.len = 0;

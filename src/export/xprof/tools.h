@@ -79,3 +79,9 @@ bool reply_flush(ToolCall *call);
 /* Appends chunks 0 .. count-1 in order, making them on all threads, and flushes as it goes. A chunk should be some
  * hundreds of KiB. */
 bool reply_with_chunks(ToolCall *call, size_t count, ChunkWriter *write, const void *source);
+
+/* A parameter of the call; empty if it is absent. */
+static inline Str call_text(const ToolCall *call, const char *name)
+{
+    return str_of(query_value(&call->query, name, ""));
+}

@@ -1,8 +1,8 @@
 #include "export/xprof/utilization.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "codec/json_python.h"
 #include "export/xprof/tools.h"
@@ -63,8 +63,7 @@ static UnitUses added_up(const UnitSample *sample, Arena *arena)
         if (use->peak > 0 && str_starts_with(str_of(use->name), "HBM Rd+Wr"))
             VEC_LAST(&all)->name = "HBM Bandwidth Utilization";
     }
-    if (all.count)
-        qsort(all.at, all.count, sizeof *all.at, compare_names);
+    VEC_ORDER(&all, compare_names);
 
     FOR_EACH (use, &all) {
         if (!sums.count || compare_names(VEC_LAST(&sums), use))

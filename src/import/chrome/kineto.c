@@ -6,14 +6,6 @@
 #include "import/chrome/peaks.h"
 #include "import/xplane/op_kinds.h"
 
-static bool is_one_of(Str text, const char *list)
-{
-    for (Str rest = str_of(list); rest.len;)
-        if (str_equal(text, str_split(&rest, ',')))
-            return true;
-    return false;
-}
-
 /* ---- The capture and its devices ---- */
 
 static bool is_of_pytorch(const Filler *filler)
@@ -87,7 +79,7 @@ static void explain_frame(Filler *filler, Str name, Meaning *meaning)
 
     const char *close = str_find(name, "): ");
     Str place = {name.at, close ? (size_t)(close - name.at) : 0}, file = str_before_last(place, '('), rest = file;
-    if (!file.len || file.at[0] == '<' || is_one_of(str_split(&rest, '/'), libraries) ||
+    if (!file.len || file.at[0] == '<' || str_is_among(str_split(&rest, '/'), libraries, ',') ||
         str_find(file, "-packages/torch"))
         return;
 
@@ -105,7 +97,7 @@ static Role role_of_operator(Str name, const Dialect *dialect)
         return ROLE_OPERATOR;
 
     bool is_internal = str_find(name, "::") || str_starts_with(name, "acl") || str_find(name, "Backward") ||
-                       str_starts_with(name, "Hccl") || is_one_of(name, "empty_tensor,malloc_workspace");
+                       str_starts_with(name, "Hccl") || str_is_among(name, "empty_tensor,malloc_workspace", ',');
     return is_internal ? ROLE_OPERATOR : ROLE_PLAIN;
 }
 
@@ -122,7 +114,7 @@ void explain_torch_host(Filler *filler, const Lane *lane, const TraceEvent *firs
     } else if (str_starts_with(name, "gloo:") || str_starts_with(name, "mpi:")) {
         meaning->role = ROLE_HOST_WORK;
         meaning->category = KIND_COMMUNICATION;
-    } else if (is_one_of(category, "cpu_op,Operator")) {
+    } else if (str_is_among(category, "cpu_op,Operator", ',')) {
         meaning->role = role_of_operator(name, process_of(filler, lane)->dialect);
         meaning->category = filler_word(filler, "cpu_op");
     } else if (str_is(category, "user_annotation")) {
@@ -141,9 +133,9 @@ void explain_torch_host(Filler *filler, const Lane *lane, const TraceEvent *firs
 
 static Kind kind_of_work(Str category, Str name)
 {
-    if (is_one_of(category, "gpu_memcpy,gpu_memset,Memcpy,Memset"))
+    if (str_is_among(category, "gpu_memcpy,gpu_memset,Memcpy,Memset", ','))
         return KIND_TRANSFER;
-    if (!is_one_of(category, "kernel,Kernel,mtia_ccp_events"))
+    if (!str_is_among(category, "kernel,Kernel,mtia_ccp_events", ','))
         return KIND_NONE;
     return kind_of_kernel(name);
 }
@@ -177,7 +169,7 @@ static void explain(Filler *filler, const Lane *lane, const TraceEvent *first, M
         return;
     if (str_is(name, "[memory]"))
         meaning->role = ROLE_MEMORY;
-    else if (kind || is_one_of(category, "gpu_user_annotation,cuda_sync"))
+    else if (kind || str_is_among(category, "gpu_user_annotation,cuda_sync", ','))
         explain_on_device(filler, lane, first, meaning, kind);
     else if (is_about_profiler)
         meaning->track = filler_track(filler, NO_ROW, KIND_SUMMARY, NO_VALUE, str_of("Profiler"));

@@ -45,7 +45,7 @@ uint32_t filler_device(Filler *filler, const char *name, const char *vendor, int
 
 static uint32_t track_by_key(Filler *filler, Track track, uint64_t identity)
 {
-    uint64_t key = (identity * UINT64_C(0x9E3779B97F4A7C15) + key_of_pair(track.device, track.kind)) & INT64_MAX;
+    uint64_t key = (identity * KEY_SPREAD + key_of_pair(track.device, track.kind)) & INT64_MAX;
     uint32_t *row = map_at(&filler->tracks, &filler->scratch, key);
     if (!*row)
         *row = PROFILE_ADD(filler->profile, tracks, track) + 1;

@@ -1,5 +1,4 @@
 /* Shapes and element types, and the work that follows from them. */
-#include <strings.h>
 
 #include "import/chrome/filler.h"
 
@@ -37,8 +36,7 @@ static int64_t element_size(Str type)
     str_cut_prefix(&type, "c10::");
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         for (Str rest = str_of(sizes[i].names); rest.len;) {
-            Str name = str_split(&rest, ',');
-            if (name.len == type.len && strncasecmp(name.at, type.at, name.len) == 0)
+            if (str_equal_any_case(str_split(&rest, ','), type))
                 return sizes[i].size;
         }
     }

@@ -112,20 +112,20 @@ static HostClock host_clock(const Framework *capture)
         .rounds = framework_is_mindspore(capture),
         .ns_per_tick = 1000 / mhz,
         .ticks = cann ? (int64_t)cann->ticks : settings->start_ticks,
-        .monotonic_ns = cann ? capture->cann.host_clock_read_ns : stored_believable(settings->start_monotonic_ns),
+        .monotonic_ns = cann ? capture->cann.host_clock_read_ns : believable_time(settings->start_monotonic_ns),
         .to_unix_ns = cann ? cann->to_unix_ns
-                           : stored_believable(settings->end_unix_ns) - stored_believable(settings->end_monotonic_ns),
+                           : believable_time(settings->end_unix_ns) - believable_time(settings->end_monotonic_ns),
     };
 }
 
 static int64_t unix_ns(const HostClock *clock, int64_t ticks)
 {
     if (!clock->counts_ticks)
-        return stored_believable(stored_believable(ticks) + clock->to_unix_ns);
+        return believable_time(believable_time(ticks) + clock->to_unix_ns);
 
     double since_ns = (double)(int64_t)((uint64_t)ticks - (uint64_t)clock->ticks) * clock->ns_per_tick;
     int64_t monotonic_ns = clock->monotonic_ns + truncate_to_int(clock->rounds ? rint(since_ns) : since_ns);
-    return stored_believable(stored_believable(monotonic_ns) + clock->to_unix_ns);
+    return believable_time(believable_time(monotonic_ns) + clock->to_unix_ns);
 }
 
 static void convert_span(const HostClock *clock, int64_t *start, int64_t *end)

@@ -138,8 +138,8 @@ static bool add_cpu_kernel(void *context, Str line)
             !str_to_u64(run, &thread))
             return false;
 
-        op.start_ns = stored_believable(op.start_ns);
-        op.end_ns = op.start_ns + stored_believable(round_exactly(milliseconds, 1e6));
+        op.start_ns = believable_time(op.start_ns);
+        op.end_ns = op.start_ns + believable_time(round_exactly(milliseconds, 1e6));
         op.thread = (uint32_t)thread;
         *VEC_ADD(&capture->arena, &capture->ops) = op;
     }
@@ -156,7 +156,7 @@ static bool add_memory_change(void *context, Str record)
         return false;
 
     *VEC_ADD(&capture->arena, &capture->memory_changes) = (MemoryRecord){
-        .time_ns = stored_believable(field_i64(record, 20)),
+        .time_ns = believable_time(field_i64(record, 20)),
         .address = field_u64(record, 28),
         .size = field_i64(record, 36),
         .allocated = field_i64(record, 44),
@@ -183,7 +183,7 @@ static bool add_memory_totals(void *context, Str line)
             return false;
 
     *VEC_ADD(&capture->arena, &capture->memory) =
-        (MemoryRecord){stored_believable(values[0]), .allocated = values[1], values[2], values[3], NO_VALUE};
+        (MemoryRecord){believable_time(values[0]), .allocated = values[1], values[2], values[3], NO_VALUE};
     return true;
 }
 

@@ -34,7 +34,7 @@ static int64_t first_busy_ns(const Msprof *cann, uint16_t number)
     for (size_t i = device->first_task; i < device->first_task + device->task_count; i++)
         if (task_launch(cann, &cann->tasks.at[i])->spans_busy_time)
             return cann->tasks.at[i].start_ns;
-    return STORED_LATEST_NS;
+    return LATEST_UNIX_NS;
 }
 
 void step_windows_fit(Framework *capture)

@@ -139,7 +139,7 @@ static void add_up_events(Framework *capture, Map *rows)
         StepTime *total =
             receives ? count_event(capture, rows, run->device, (Interval){run->start_ns, run->end_ns}) : NULL;
         if (total)
-            total->bubble_ns = MIN(total->bubble_ns + (run->end_ns - run->start_ns), STORED_LATEST_NS);
+            total->bubble_ns = MIN(total->bubble_ns + (run->end_ns - run->start_ns), LATEST_UNIX_NS);
     }
 }
 

@@ -107,7 +107,7 @@ static void read_kernel_steps(void *context, CsvReader *csv)
 
 static int64_t nanoseconds_of(double microseconds)
 {
-    return MIN(stored_believable(round_exactly(microseconds, 1000)), PROFILE_REACH_NS);
+    return MIN(believable_time(round_exactly(microseconds, 1000)), PROFILE_REACH_NS);
 }
 
 static void read_step_totals(void *context, CsvReader *csv)
@@ -159,7 +159,7 @@ static void read_memory(void *context, CsvReader *csv)
         Str pool = csv_cell(csv, component), label = csv_cell(csv, device);
         uint64_t number = 0;
         str_cut_number(&label, "NPU:", &number);
-        MemoryRecord record = {stored_believable(time_ns), .allocated = bytes_in(loader, csv, allocated),
+        MemoryRecord record = {believable_time(time_ns), .allocated = bytes_in(loader, csv, allocated),
                                .reserved = bytes_in(loader, csv, reserved), .device = (int16_t)number,
                                .is_workspace = str_is(pool, "WORKSPACE")};
 
@@ -188,7 +188,7 @@ static void keep_only_totals(Framework *capture)
     int64_t time_ns = capture->cann.start_ns;
     FOR_EACH (window, &capture->step_windows) {
         window->only_totals = true;
-        window->time_ns = (Interval){time_ns, stored_believable(time_ns + step_window_length(window))};
+        window->time_ns = (Interval){time_ns, believable_time(time_ns + step_window_length(window))};
         time_ns = window->time_ns.end;
     }
     capture->cann.end_ns = time_ns;
@@ -209,7 +209,7 @@ static void read_steps(CsvLoader *loader, const Results *results, Notices *notic
         VEC_KEEP_IF(&capture->step_windows, window, window->time_ns.start <= window->time_ns.end);
         step_windows_fit(capture);
     } else if (capture->step_windows.count) {
-        capture->cann.start_ns = stored_believable(capture->settings.end_unix_ns);
+        capture->cann.start_ns = believable_time(capture->settings.end_unix_ns);
         keep_only_totals(capture);
         notice(notices, NOTICE_WARNING, capture->cann.layout.path,
                "has no kernel_details.csv or database, so only its steps' totals are known");

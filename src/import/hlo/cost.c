@@ -146,6 +146,9 @@ static HloCost figures_of(CostModel *model, const HloInstruction *instruction, c
 
 /* ---- The walk ---- */
 
+/* Costs one instruction alone, and adds it to `sum`. */
+static void cost_instruction(CostModel *model, const HloInstruction *instruction, Tally *sum);
+
 /* XLA counts what an async-start runs as part of the computation that starts it. */
 static void cost_wrapped(CostModel *model, const HloInstruction *wrapped, Tally *sum)
 {
@@ -155,7 +158,7 @@ static void cost_wrapped(CostModel *model, const HloInstruction *wrapped, Tally 
             cost_instruction(model, *instruction, sum);
 }
 
-void cost_instruction(CostModel *model, const HloInstruction *instruction, Tally *sum)
+static void cost_instruction(CostModel *model, const HloInstruction *instruction, Tally *sum)
 {
     if (instruction->opcode == OP_ASYNC_START && !model->failed)
         cost_wrapped(model, instruction->wrapped, sum);

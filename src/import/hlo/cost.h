@@ -39,9 +39,6 @@ typedef void CostRule(CostModel *model, const HloInstruction *instruction, Tally
 CostRule cost_by_opcode, cost_fusion, cost_custom_call, cost_convolution;
 CostRule cost_all_reduce, cost_all_gather, cost_reduce_scatter, cost_async_start;
 
-/* Costs one instruction alone, and adds it to `sum`. */
-void cost_instruction(CostModel *model, const HloInstruction *instruction, Tally *sum);
-
 /* Costs every instruction in it, once. */
 const Tally *cost_computation(CostModel *model, const HloComputation *computation);
 
@@ -56,7 +53,7 @@ OperandUse *tally_operand(CostModel *model, Tally *tally, size_t index);
 
 static inline uint64_t path_into(uint64_t path, size_t part)
 {
-    path = (path + 1) * UINT64_C(0x9E3779B97F4A7C15);
+    path = (path + 1) * KEY_SPREAD;
     return (path ^ path >> 29) + part;
 }
 

@@ -1,7 +1,6 @@
 #include "import/hlo/message.h"
 
-#include <stdlib.h>
-
+#include "base/sort.h"
 #include "base/text.h"
 
 bool parts_next(Parts *parts)
@@ -130,7 +129,7 @@ static int compare_entries(const void *left, const void *right)
 PartList message_sorted_map(Arena *arena, Str message, uint32_t number)
 {
     PartList entries = message_part_list(arena, message, number);
-    qsort(entries.at, entries.count, sizeof(Str), compare_entries);
+    VEC_ORDER(&entries, compare_entries);
 
     const Str *last = entries.at + entries.count;
     VEC_KEEP_IF(&entries, entry, entry + 1 == last || compare_keys(entry[0], entry[1]) != 0);

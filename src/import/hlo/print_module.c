@@ -1,6 +1,6 @@
 /* A whole module: its heading, its table of stack frames and its computations. */
-#include <stdlib.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "import/hlo/print.h"
 #include "import/hlo/schema.h"
@@ -50,7 +50,7 @@ static int compare_originals(const void *left, const void *right)
 static PartList sorted_parts(Listing *listing, Str message, uint32_t field, int (*compare)(const void *, const void *))
 {
     PartList parts = message_part_list(&listing->arena, message, field);
-    qsort(parts.at, parts.count, sizeof(Str), compare);
+    VEC_ORDER(&parts, compare);
     return parts;
 }
 

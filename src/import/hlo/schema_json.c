@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "codec/base64.h"
 #include "codec/json_write.h"
 #include "import/hlo/message.h"
 #include "import/hlo/schema.h"
@@ -11,17 +12,9 @@ static void write_message(Buffer *out, Str message, const Schema *schema);
 
 static void write_base64(Buffer *out, Str bytes)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
-    char *at = json_begin_string(out, 4 * divide_up(bytes.len, 3));
-    for (size_t i = 0; i < bytes.len; i += 3) {
-        uint8_t three[3] = {0};
-        size_t count = MIN(bytes.len - i, sizeof three);
-        memcpy(three, bytes.at + i, count);
-        uint32_t bits = (uint32_t)three[0] << 16 | (uint32_t)three[1] << 8 | three[2];
-        for (size_t k = 0; k < 4; k++)
-            *at++ = digits[k <= count ? bits >> (18 - 6 * k) & 63 : 64];
-    }
-    json_end_string(out, at);
+    buffer_char(out, '"');
+    base64_write(out, bytes);
+    buffer_text(out, "\",");
 }
 
 static void write_real(Buffer *out, double value, RealWidth width)

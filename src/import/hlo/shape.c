@@ -214,7 +214,7 @@ static const HloShape *read_leaf(Arena *arena, HloType type, Str proto)
     if (shape->is_array && shape->has_layout)
         write_layout(&text, shape, layout);
 
-    shape->text_with_layout = (Str){arena_copy(arena, buffer_view(&text)), text.len};
+    shape->text_with_layout = arena_str(arena, buffer_view(&text));
     shape->text = (Str){shape->text_with_layout.at, plain_length};
     buffer_free(&text);
     return shape;

@@ -96,9 +96,7 @@ static Str stack_text(Arena *arena, const HloStacks *stacks, uint32_t id)
         buffer_char(&text, '\n');
     }
 
-    Str kept = {arena_copy(arena, buffer_view(&text)), text.len};
-    buffer_free(&text);
-    return kept;
+    return buffer_keep(&text, arena);
 }
 
 HloSource hlo_stack_place(const HloStacks *stacks, Str metadata)

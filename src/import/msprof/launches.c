@@ -207,7 +207,7 @@ typedef struct {
 /* A request and its tasks carry the same thread and time. */
 static uint64_t copy_key(uint32_t thread, uint64_t ticks)
 {
-    return ticks + thread * UINT64_C(0x9E3779B97F4A7C15);
+    return ticks + thread * KEY_SPREAD;
 }
 
 static void read_copy_requests(Host *host, CopyRequests *requests)

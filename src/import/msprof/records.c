@@ -315,7 +315,5 @@ Str records_read_text(Arena *arena, const MsprofFolder *folder, RawKind kind, No
         drop_partial_line(&text);
     }
 
-    Str joined = {arena_copy(arena, buffer_view(&text)), text.len};
-    buffer_free(&text);
-    return joined;
+    return buffer_keep(&text, arena);
 }

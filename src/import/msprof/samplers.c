@@ -76,9 +76,7 @@ const char *sample_part_name(Arena *arena, const SamplePart *part, const char *p
             buffer_char(&name, *at);
     }
 
-    const char *kept = arena_copy(arena, buffer_view(&name));
-    buffer_free(&name);
-    return kept;
+    return buffer_keep(&name, arena).at;
 }
 
 uint32_t sampling_part(Sampling *sampling, uint64_t key, uint32_t number, const char *label)

@@ -6,9 +6,6 @@
 #include "codec/sqlite_read.h"
 #include "import/msprof/msprof.h"
 
-/* Times that are believed: up to the year 2096. */
-#define STORED_LATEST_NS INT64_C(4000000000000000000)
-
 /* An open database, and what its ids stand for in the capture. */
 typedef struct {
     SqliteReader reader;
@@ -33,11 +30,6 @@ bool stored_summaries_read(Msprof *capture, const Results *results, Detail detai
 void stored_iterations_read(Msprof *capture, const Results *results, Notices *notices);
 
 /* ---- What the readers share ---- */
-
-static inline int64_t stored_believable(int64_t time_ns)
-{
-    return MAX(0, MIN(time_ns, STORED_LATEST_NS));
-}
 
 /* Makes sure that the capture has the device, and returns its number. */
 uint16_t stored_device(Msprof *capture, int64_t number);

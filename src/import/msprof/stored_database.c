@@ -20,7 +20,7 @@ StrId stored_text(const StoredDatabase *database, int column)
 
 int64_t stored_time(const StoredDatabase *database, int column)
 {
-    return stored_believable(sqlite_reader_int(&database->reader, column));
+    return believable_time(sqlite_reader_int(&database->reader, column));
 }
 
 bool stored_database_open(StoredDatabase *database, Msprof *capture, const char *path, Error *err)

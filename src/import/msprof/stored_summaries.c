@@ -69,8 +69,8 @@ bool stored_row_span(CsvReader *csv, int start_column, int duration_column, Inte
     if (!csv_thousandths(csv, start_column, &start_ns) || !csv_thousandths(csv, duration_column, &duration_ns))
         return false;
 
-    start_ns = stored_believable(start_ns);
-    *time_ns = (Interval){start_ns, stored_believable(start_ns + stored_believable(duration_ns))};
+    start_ns = believable_time(start_ns);
+    *time_ns = (Interval){start_ns, believable_time(start_ns + believable_time(duration_ns))};
     return true;
 }
 
@@ -183,7 +183,7 @@ static void read_memory(void *context, CsvReader *csv)
     for (int64_t ns, thousandths;
          csv_next(csv) && csv_thousandths(csv, time, &ns) && csv_thousandths(csv, size, &thousandths);)
         *VEC_ADD(&capture->arena, &capture->memory) = (MemorySample){
-            .time_ns = stored_believable(ns),
+            .time_ns = believable_time(ns),
             .hbm_bytes = (uint64_t)thousandths / 1000 * 1024,
             .device = stored_row_device(capture, csv, device),
             .whole_device = !str_is(csv_cell(csv, event), "APP"),

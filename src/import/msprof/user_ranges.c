@@ -37,7 +37,7 @@ static UserRange decode_range(const Host *host, const uint8_t *record)
 
 static Segment decode_segment(Host *host, const uint8_t *record, Str text)
 {
-    Segment segment = {decode_range(host, record), load_u16(record + 26), {arena_copy(&host->scratch, text), text.len}};
+    Segment segment = {decode_range(host, record), load_u16(record + 26), arena_str(&host->scratch, text)};
     uint32_t domain = map_get(&host->capture->hashes, load_u64(record + 88));
 
     segment.range.connection = USER_RANGE_NO_CONNECTION + 1 + load_u64(record + 80);

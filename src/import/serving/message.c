@@ -48,7 +48,7 @@ static uint32_t number_of(Recent *recent, const Buffer *text, size_t next)
 
 static Str keep(Source *source, Str text)
 {
-    return (Str){arena_copy(&source->arena, text), text.len};
+    return arena_str(&source->arena, text);
 }
 
 static StrId intern_id(Source *source, const Json *id)

@@ -2,12 +2,6 @@
 #pragma once
 #include "import/serving/serving.h"
 
-/* Up to the year 2116, so that sums and differences of times cannot overflow. */
-static inline int64_t believable_time(int64_t ns)
-{
-    return MAX(0, MIN(ns, INT64_MAX / 2));
-}
-
 /* ---- vocabulary.c ---- */
 
 #define ACCEPTED_KEY "spec_decode_accepted_by_req"

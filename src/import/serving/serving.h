@@ -291,9 +291,6 @@ const Json *event_json(const Serving *capture, const Event *event, Arena *arena)
 /* As the engine spells it; empty when unknown. */
 Str event_batch_type(const Serving *capture, const Event *event);
 
-/* The span that says most about an event's members: itself, or the one that scheduled them. */
-const Event *event_batch(const Serving *capture, const Event *event);
-
 /* Members and scheduled tokens, by phase. */
 typedef struct {
     int64_t sizes[PHASE_BOTH], tokens[PHASE_BOTH];

@@ -39,7 +39,8 @@ static Phase phase_of(const Serving *capture, const Event *event)
     return contradicts ? PHASE_OTHER : phase;
 }
 
-const Event *event_batch(const Serving *capture, const Event *event)
+/* The span that says most about an event's members: itself, or the one that scheduled them. */
+static const Event *event_batch(const Serving *capture, const Event *event)
 {
     const Share *share = event->member_count ? event_share(capture, event, 0) : NULL;
     bool says_enough = share && (share->type >= 0 || share->iteration >= 0);
@@ -90,7 +91,7 @@ static uint64_t list_key(const Serving *capture, const Event *event)
 {
     uint64_t key = 0;
     for (size_t i = 0; i < event->member_count; i++)
-        key = ((key ^ key >> 29) + event_member(capture, event, i)->request + 1) * UINT64_C(0x9E3779B97F4A7C15);
+        key = ((key ^ key >> 29) + event_member(capture, event, i)->request + 1) * KEY_SPREAD;
     return key;
 }
 

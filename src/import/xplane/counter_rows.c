@@ -1,6 +1,7 @@
 #include "import/xplane/counters.h"
 
-int64_t xplane_number(const XPlane *plane, StatName name)
+/* The number that a stat of the plane holds, or -1. */
+static int64_t xplane_number(const XPlane *plane, StatName name)
 {
     XStats own;
     xstats_read(&own, plane, plane->has_stat[name] ? plane->bytes : str_of(""), STATS_OF_PLANE);

@@ -28,9 +28,6 @@ CounterChunks xspace_counter_chunks(XSpace *space, Arena *arena);
 /* `rest` starts as a walk over the chunk's bytes. Any thread may call it. */
 bool counter_next(const CounterChunk *chunk, Wire *rest, CounterReading *reading);
 
-/* The number that a stat of the plane holds, or -1. */
-int64_t xplane_number(const XPlane *plane, StatName name);
-
 /* ---- tpu_units.c ---- */
 
 typedef struct TpuModel TpuModel;

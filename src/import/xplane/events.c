@@ -103,7 +103,7 @@ ALWAYS_INLINE XEvent decode_event(Decoder *decoder, uint32_t number, Str bytes, 
     return (XEvent){
         .start_ps = start_ps,
         .end_ps = time_add(start_ps, head.duration_ps),
-        .site = key ? site_for(decoder, key + kind * UINT64_C(0x9E3779B97F4A7C15), kind, bytes) : kind,
+        .site = key ? site_for(decoder, key + kind * KEY_SPREAD, kind, bytes) : kind,
         .group = group,
         .at = (uint64_t)((const char *)field_start - plane->bytes.at) & UINT64_C(0xFFFFFFFFFFFF),
         .flags = (uint16_t)flags,
@@ -215,7 +215,8 @@ static bool takes_part_in_grouping(Str plane)
     return false;
 }
 
-bool xspace_was_grouped(XSpace *space)
+/* Opens the planes. */
+static bool xspace_was_grouped(XSpace *space)
 {
     xspace_open_planes(space);
     FOR_EACH (plane, &space->planes)

@@ -9,9 +9,6 @@ typedef enum { DECODE_NONE = 0, DECODE_DEVICES = 1, DECODE_HOST = 2, DECODE_ALL 
  * runtimes, and sorts the lines of TPUs. */
 void xspace_decode(XSpace *space, DecodedPlanes planes);
 
-/* Opens the planes. */
-bool xspace_was_grouped(XSpace *space);
-
 #define FOR_EACH_EVENT(event, space, line) \
     for (XEvent *event = (space)->events + (line)->first, *end_ = event + (line)->count; event < end_; event++)
 

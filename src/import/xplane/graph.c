@@ -93,8 +93,8 @@ static void prepare_tpu_plane(XGraph *graph, const XPlane *plane)
 /* Ids mostly count up, so neighbours are kept together, and so are the two ends of a link. */
 static size_t chain_of(const XGraph *graph, const XLink *link, bool is_consumer)
 {
-    uint64_t page = ((link->id >> 8) + ((uint64_t)link->process << 7 | link->type) * UINT64_C(0xD6E8FEB86659FD93)) *
-                    UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t page =
+        ((link->id >> 8) + ((uint64_t)link->process << 7 | link->type) * UINT64_C(0xD6E8FEB86659FD93)) * KEY_SPREAD;
     return (((page >> 32) + link->id) << 1 | is_consumer) & graph->mask;
 }
 
@@ -196,13 +196,6 @@ ALWAYS_INLINE void follow_links(XGraph *graph, uint32_t event, bool backward, Ar
          link < end && link->event <= event; link++)
         if (link->event == event && link->is_consumer == backward && joins_events(link))
             add_other_ends(graph, link, arena, ends);
-}
-
-void xgraph_producers(XGraph *graph, uint32_t consumer, Arena *arena, EventNumbers *producers)
-{
-    producers->count = 0;
-    if (graph->space->events[consumer].flags & EVENT_CONSUMES)
-        follow_links(graph, consumer, true, arena, producers);
 }
 
 ALWAYS_INLINE void mark(XGraph *graph, XEvent *event, unsigned flags, int32_t group)

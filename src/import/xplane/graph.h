@@ -31,6 +31,3 @@ typedef bool EventTest(void *context, const XPlane *plane, const XEvent *event);
 
 /* The nearest event that passes, among `from` and what leads to it; or NO_EVENT. */
 uint32_t xgraph_search_back(XGraph *graph, uint32_t from, EventTest *test, void *context);
-
-/* Replaces `producers` by the events whose links lead straight to this one. */
-void xgraph_producers(XGraph *graph, uint32_t consumer, Arena *arena, EventNumbers *producers);

@@ -95,7 +95,7 @@ static void note_turn(Grouping *grouping, uint32_t event, const XStats *stats)
         return;
 
     int64_t run = stat_signed(stats, STAT_ID), number = stat_signed(stats, STAT_ITERATION);
-    uint64_t key = (uint64_t)run * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)number;
+    uint64_t key = (uint64_t)run * KEY_SPREAD + (uint64_t)number;
     *map_at(&loops->looping_runs, &grouping->scratch, (uint64_t)run) |= number != 0;
     *VEC_ADD(&grouping->scratch, &loops->turns) = (LoopTurn){
         event, map_number(&loops->iterations, &grouping->scratch, key), grouping->space->events[event].start_ps, run};
@@ -284,7 +284,8 @@ static bool find_in_context(const XSpace *space, uint32_t root, StatName wanted,
     return false;
 }
 
-int64_t xgroup_number(XSpace *space, int32_t group)
+/* The step's number as the job counts it, or else the group's. One thread at a time. */
+static int64_t xgroup_number(XSpace *space, int32_t group)
 {
     StatSearch search;
     uint32_t root = xgroup_root(space, group);

@@ -27,9 +27,6 @@ static inline uint32_t xgroup_root(const XSpace *space, int32_t group)
     return (uint32_t)group < roots->count ? roots->at[group] : NO_EVENT;
 }
 
-/* The step's number as the job counts it, or else the group's. One thread at a time. */
-int64_t xgroup_number(XSpace *space, int32_t group);
-
 /* Such as "train 12"; empty for a group without a root. One thread at a time. */
 Str xgroup_name(XSpace *space, int32_t group, Arena *arena);
 

@@ -245,7 +245,7 @@ static FrameworkOp copy_or_unknown(Str text)
 {
     static const char *const copies[] = {"MemcpyHToD", "MemcpyDToH", "MemcpyDToD", "MemcpyHToH"};
     for (size_t i = 0; i < COUNT_OF(copies); i++)
-        if (text.len >= strlen(copies[i]) && strncasecmp(text.at, copies[i], strlen(copies[i])) == 0)
+        if (str_starts_any_case(text, copies[i]))
             return (FrameworkOp){(FrameworkOpKind)(FRAMEWORK_OP_COPY_TO_DEVICE + i), text, str_of(copies[i])};
     return (FrameworkOp){FRAMEWORK_OP_UNKNOWN, text, str_of("")};
 }

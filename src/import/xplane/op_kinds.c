@@ -3,13 +3,6 @@
 #include "base/text.h"
 #include "import/xplane/host_stats.h"
 
-static bool starts_with_any(Str text, const char *const *prefixes)
-{
-    while (*prefixes && !str_starts_with(text, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
-
 Kind kind_of_category(Str category)
 {
     static const char *const collectives[] = {"all-", "reduce-scatter", "collective-", "ragged-all-to-all",
@@ -17,15 +10,15 @@ Kind kind_of_category(Str category)
     static const char *const transfers[] = {"copy-start", "copy-done", "host send", "host recv", "async-", NULL};
     if (category_holds_other_ops(category))
         return KIND_CONTROL;
-    if (starts_with_any(category, collectives))
+    if (str_starts_with_any(category, collectives))
         return KIND_COMMUNICATION;
-    return starts_with_any(category, transfers) || category_is_feed(category) ? KIND_TRANSFER : KIND_COMPUTE;
+    return str_starts_with_any(category, transfers) || category_is_feed(category) ? KIND_TRANSFER : KIND_COMPUTE;
 }
 
 Kind kind_of_kernel(Str name)
 {
     static const char *const copies[] = {"Memcpy", "Memset", "__amd_rocclr_copy", "__amd_rocclr_fill", NULL};
-    if (starts_with_any(name, copies))
+    if (str_starts_with_any(name, copies))
         return KIND_TRANSFER;
     bool is_collective = activity_of_kernel(name, str_of("")) == ACTIVITY_COLLECTIVES ||
                          str_starts_with(name, "rccl") || str_starts_with(name, "msccl");

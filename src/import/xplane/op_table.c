@@ -3,7 +3,7 @@
 
 OpRow *op_table_row(OpTable *table, Arena *arena, uint64_t program, StrId name)
 {
-    for (uint64_t key = program * UINT64_C(0x9E3779B97F4A7C15) + name;; key++) {
+    for (uint64_t key = program * KEY_SPREAD + name;; key++) {
         uint32_t number = map_number(&table->numbers, arena, key);
         if (number == table->rows.count)
             *VEC_ADD(arena, &table->rows) = (OpRow){.program = program, .name = name};

@@ -212,7 +212,7 @@ static Str join_plane(XSpace *space, const Strs *pieces, Bucket members)
         write_line(&joiner, line);
     buffer_str(&joiner.out, buffer_view(&joiner.kinds.entries));
     buffer_str(&joiner.out, buffer_view(&joiner.stats.entries));
-    Str plane = {arena_copy(&space->arena, buffer_view(&joiner.out)), joiner.out.len};
+    Str plane = arena_str(&space->arena, buffer_view(&joiner.out));
 
     buffer_free(&joiner.kinds.entries);
     buffer_free(&joiner.stats.entries);

@@ -205,7 +205,7 @@ static void count_shown(void *context, size_t index)
 /* Small ids stay small, since replies are shorter then. */
 static uint64_t id_of_flow(uint64_t id, unsigned context)
 {
-    return (id >> 27 ? (id ^ id >> 29) * UINT64_C(0x9E3779B97F4A7C15) >> 21 : id) << 5 | context;
+    return (id >> 27 ? (id ^ id >> 29) * KEY_SPREAD >> 21 : id) << 5 | context;
 }
 
 static XFlowEnd end_of_flow(const XSpace *space, const XLink *link, uint32_t slice)
@@ -364,7 +364,7 @@ static void make_room(Layout *layout)
 
 static uint64_t key_of_link(const XLink *link)
 {
-    return link->id + key_of_pair(link->process, link->type) * UINT64_C(0x9E3779B97F4A7C15);
+    return link->id + key_of_pair(link->process, link->type) * KEY_SPREAD;
 }
 
 static bool is_cause_or_effect(const Filler *filler, const XLink *link)
