@@ -130,9 +130,7 @@ def test_same_bytes_at_any_thread_count(tmp_path):
 def test_a_capture_as_users_save_it(tmp_path, make, save):
     capture = make().write(tmp_path / "c")
     expected = results(export(capture))
-    moved = capture.rename(tmp_path / "我的 采集 (1)")
-    for path in [path for path in moved.rglob("*") if path.is_file()]:
-        save(path)
+    moved = saving.moved(capture, tmp_path, save)
 
     assert anyprof("export", moved).stderr == ""
     assert results(moved) == expected

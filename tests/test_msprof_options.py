@@ -173,9 +173,7 @@ def test_same_bytes_at_any_thread_count(large):
 @pytest.mark.parametrize("save", saving.WAYS)
 def test_a_capture_as_users_save_it(capture, tmp_path, save):
     expected = results(export(capture))
-    moved = capture.rename(tmp_path / "我的 采集 (1)")
-    for path in [path for path in moved.rglob("*") if path.is_file()]:
-        save(path)
+    moved = saving.moved(capture, tmp_path, save)
 
     assert anyprof("export", moved).stderr == ""
     assert results(moved) == expected

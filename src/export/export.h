@@ -14,13 +14,16 @@ typedef enum {
     FORMAT_CHROME = 1 << 4,
 } ExportFormat;
 
-enum { DEFAULT_SLICE_ROWS = 1000000, ALL_ANALYSIS_RULES = 3 };
+/* What `msprof --analyze=on` writes. */
+typedef enum { RULE_COMMUNICATION = 1 << 0, RULE_MATRIX = 1 << 1, RULES_ALL = 3 } AnalysisRule;
+
+enum { DEFAULT_SLICE_ROWS = 1000000 };
 
 typedef struct {
     const char *destination; /* It stands in for the path that is exported. NULL writes into each capture. */
     unsigned formats;        /* 0 for what the vendor's tool would write. */
     bool only_cann;          /* Of a framework's capture, export the PROF_* folder, as msprof does. */
-    unsigned analysis_rules; /* Instead of exporting, analyse: bit 0 is communication, and bit 1 its matrix. */
+    unsigned analysis_rules; /* A set of AnalysisRule, to analyse by instead of exporting. */
     bool summaries_as_json;
     bool clear;
 

@@ -24,3 +24,11 @@ def without_done_files(path):
 
 
 WAYS = [gzipped, through_windows, through_macos, without_done_files]
+
+
+def moved(capture, folder, way):
+    """Moves a capture into folder, under a name that a user gave it, and saves each of its files in that way."""
+    capture = capture.rename(folder / "我的 采集 (1)")
+    for path in [path for path in capture.rglob("*") if path.is_file()]:
+        way(path)
+    return capture

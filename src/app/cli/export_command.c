@@ -139,7 +139,7 @@ static bool run_msprof(Invocation *invocation, Error *err)
 
     options.only_cann = true;
     if (analyzes)
-        options.analysis_rules = (unsigned)number_or(invocation, "rule", ALL_ANALYSIS_RULES);
+        options.analysis_rules = (unsigned)number_or(invocation, "rule", RULES_ALL);
     return export_and_list(invocation, value_of(invocation, "output").text, &options, err);
 }
 

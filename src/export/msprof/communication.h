@@ -3,6 +3,7 @@
 #pragma once
 
 #include "codec/json_write.h"
+#include "export/export.h"
 #include "export/msprof/tables.h"
 
 typedef enum { TRANSPORT_RDMA, TRANSPORT_HCCS, TRANSPORT_PCIE, TRANSPORT_SDMA, TRANSPORT_SIO, TRANSPORTS } Transport;
@@ -76,9 +77,6 @@ typedef VEC(MatrixRow) MatrixRows;
 Table communication_time_table(const Communication *communication);
 Table communication_bandwidth_table(const Communication *communication, Arena *arena);
 Table communication_matrix_table(const MatrixRows *rows);
-
-/* What `msprof --analyze=on` writes. */
-typedef enum { RULE_COMMUNICATION = 1 << 0, RULE_MATRIX = 1 << 1, RULES_ALL = 3 } AnalysisRule;
 
 void communication_write_database(const Communication *communication, unsigned rules, Arena *arena, Output *output);
 void communication_write_json(const Communication *communication, AnalysisRule rule, Arena *arena, Output *output);
