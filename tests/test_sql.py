@@ -106,6 +106,20 @@ def test_csv_and_empty_results(captures):
     assert query(captures, "SELECT * FROM ops WHERE 0") == []
 
 
+@pytest.mark.parametrize("comment", ["-- why\n", "--why\n", "-- a=b\r\n", "--\n", "--json\n", "/* why */"])
+def test_a_query_may_start_and_end_with_a_comment(captures, tmp_path, comment):
+    text = f"{comment}SELECT 1 AS one; -- done"
+    assert query(captures, text) == [(1,)]
+    anyprof("save_query", captures, text, tmp_path / "rows.csv")
+    assert (tmp_path / "rows.csv").read_text().split() == ["one", "1"]
+
+
+def test_the_examples_of_the_manual_give_rows(tmp_path):
+    generate("synth_torch_npu.py", tmp_path / "job", "--layers", 1)
+    (examples,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "sql.md").read_text(), re.S)
+    assert all(query(tmp_path / "job", example) for example in examples.split("\n\n"))
+
+
 def test_the_manual_lists_every_column():
     sections = re.findall(r"^### (\w+)\n(.*?)(?=^#|\Z)", (ROOT / "docs" / "sql.md").read_text(), re.M | re.S)
     listed = {(table, column) for table, text in sections for column in re.findall(r"^\| `(\w+)`", text, re.M)}

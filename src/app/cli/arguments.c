@@ -238,6 +238,12 @@ static bool read_flag(Invocation *invocation, int code, const char *typed, int c
     return read_value(parameter, &invocation->values[position], count, args, err);
 }
 
+/* No flag has a space in its name, but a query may start with a comment. */
+static bool starts_with_comment(const char *typed)
+{
+    return str_starts_with(str_of(typed), "--") && strcspn(typed, " \t\r\n") < strcspn(typed, "=");
+}
+
 bool invocation_parse(Invocation *invocation, int count, char **args, Error *err)
 {
     Flags flags = list_flags(invocation);
@@ -245,8 +251,9 @@ bool invocation_parse(Invocation *invocation, int count, char **args, Error *err
     optind = 0; /* This also forgets an earlier parse. */
 
     for (int code, at = 1; (code = getopt_long(count, args, flags.shorts, flags.longs, NULL)) != -1; at = optind) {
-        bool ok = code == CODE_ARGUMENT ? read_argument(invocation, optarg, args, err)
-                                        : read_flag(invocation, code, args[at], count, args, err);
+        bool ok = code == CODE_ARGUMENT || starts_with_comment(args[at])
+                      ? read_argument(invocation, args[at], args, err)
+                      : read_flag(invocation, code, args[at], count, args, err);
         if (!ok)
             return false;
     }
