@@ -30,30 +30,27 @@ typedef struct {
 /* ---- One event ---- */
 
 typedef struct {
+    uint64_t key;
+    XSite site;
+    uint32_t number; /* In the plane, once the piece has had its turn. */
+} MetSite;
+
+typedef struct {
     XSpace *space;
     XPlane *plane;
     Linker linker;
     Arena arena;
-    Map sites; /* Spares most events the lock. */
+    Map positions;
+    VEC(MetSite) sites; /* Until the piece's turn, its events count these on from the plane's kinds. */
     XStats stats;
 } Decoder;
 
 static uint32_t site_for(Decoder *decoder, uint64_t key, uint32_t kind, Str event)
 {
-    uint32_t *known = map_at(&decoder->sites, &decoder->arena, key);
-    if (*known)
-        return *known;
-
-    XPlane *plane = decoder->plane;
-    pthread_mutex_lock(&decoder->space->lock);
-    uint32_t *shared = map_at(&plane->site_numbers, &plane->arena, key);
-    if (!*shared) {
-        *shared = (uint32_t)plane->sites.count;
-        *VEC_ADD(&plane->arena, &plane->sites) = (XSite){kind, event};
-    }
-    *known = *shared;
-    pthread_mutex_unlock(&decoder->space->lock);
-    return *known;
+    uint32_t position = map_number(&decoder->positions, &decoder->arena, key);
+    if (position == decoder->sites.count)
+        *VEC_ADD(&decoder->arena, &decoder->sites) = (MetSite){key, {kind, event}, 0};
+    return (uint32_t)decoder->plane->kinds.count + position;
 }
 
 /* Returns whether any stat is different for each event. `key` tells the others apart; it stays 0 without any. */
@@ -112,6 +109,20 @@ ALWAYS_INLINE XEvent decode_event(Decoder *decoder, uint32_t number, Str bytes, 
 
 /* ---- A chunk, a line, and all of them ---- */
 
+/* Pieces do this in order, so that neither a site's number nor the event that stands for it depends on the threads. */
+static void number_sites(Decoder *decoder)
+{
+    XPlane *plane = decoder->plane;
+    FOR_EACH (met, &decoder->sites) {
+        uint32_t *number = map_at(&plane->site_numbers, &plane->arena, met->key);
+        if (!*number) {
+            *number = (uint32_t)plane->sites.count;
+            *VEC_ADD(&plane->arena, &plane->sites) = met->site;
+        }
+        met->number = *number;
+    }
+}
+
 static void decode_piece(void *context, size_t index, Buffer *links, Turn *turn)
 {
     Decoding *decoding = context;
@@ -136,13 +147,18 @@ static void decode_piece(void *context, size_t index, Buffer *links, Turn *turn)
     if (piece->of.plane->role < PLANE_TENSOR_CORE) /* Only a TPU's events are all read again. */
         mapping_release(&space->file.mapping, piece->chunk->bytes);
 
-    arena_free(&decoder.arena);
-
     turn_begin(turn);
+    number_sites(&decoder);
     VEC_RESERVE(&space->arena, &space->links, space->links.count + links->len / sizeof(XLink) + 1);
     memcpy(space->links.at + space->links.count, buffer_view(links).at, links->len);
     space->links.count += links->len / sizeof(XLink);
     turn_end(turn);
+
+    size_t kind_count = decoder.plane->kinds.count;
+    for (uint32_t i = piece->first_event; decoder.sites.count && i < number; i++)
+        if (space->events[i].site >= kind_count)
+            space->events[i].site = decoder.sites.at[space->events[i].site - kind_count].number;
+    arena_free(&decoder.arena);
 }
 
 static void finish_line(void *context, size_t index)

@@ -126,7 +126,7 @@ typedef struct {
     XPlane *host; /* Or NULL. */
     bool has_tpu;
 
-    pthread_mutex_t lock;  /* Guards the damage, the arena and the planes' sites while tasks run. */
+    pthread_mutex_t lock;  /* Guards the damage and the arena while tasks run. */
     const char *damage_at; /* The earliest that was met. */
     const char *damaged_part;
 
