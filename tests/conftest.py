@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.formats import Captures
 from support.program import ROOT
 from support.server import RUNNING
 
@@ -22,6 +23,11 @@ def corpus():
     if not path.is_dir():
         (pytest.fail if os.environ.get("ANYPROF_REQUIRE_CORPUS") else pytest.skip)(f"no corpus at {path}")
     return path
+
+
+@pytest.fixture(scope="session")
+def captures(tmp_path_factory):
+    return Captures(tmp_path_factory.mktemp("captures"))
 
 
 @pytest.fixture(autouse=True)

@@ -277,11 +277,6 @@ def test_as_users_save_it(trace, tmp_path, way):
     assert query(shutil.copy(next(folder.glob("my*")), tmp_path / "unnamed"), ALL_SLICES) == before
 
 
-def test_utf16_is_named(trace):
-    trace.write_text(trace.read_text(), encoding="utf-16")
-    assert "UTF-16" in anyprof(trace.parent, code=4).stderr
-
-
 def test_check(trace):
     report = as_json("check", trace.parent)
     assert (report["status"], report["captures"][0]["type"], report["captures"][0]["rank"]) == ("valid", "chrome", 1)

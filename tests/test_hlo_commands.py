@@ -54,7 +54,7 @@ def test_text_is_cut_only_beyond_the_limit(run):
 
 
 def test_reading_writes_nothing_beside_the_profile(run):
-    anyprof("get_peak_allocations", run)
+    anyprof("get_peak_allocations", run, code=6)
     assert [path.name for path in run.iterdir()] == ["vm.xplane.pb"]
 
 
@@ -66,7 +66,7 @@ def test_text_is_saved_each_time(run, tmp_path):
 
 
 def test_an_unknown_name_brings_up_the_known_ones(run):
-    assert "fusions(16)" in anyprof("get_hlo_module_content", run, "--module_name=fusions").stdout
+    assert "fusions(16)" in anyprof("get_hlo_module_content", run, "--module_name=fusions", code=6).stdout
     assert "v10, v11." in anyprof("get_hlo_neighborhood", run, "v1.7", "--module_name=fusions(16)").stdout
 
 

@@ -101,7 +101,7 @@ def test_a_module_that_makes_no_sense_is_left_out(run_of, cause):
 
 def test_deep_shapes_stop_where_protobuf_does(run_of):
     assert "(" * 90 in anyprof("get_hlo_module_content", run_of(nested_tuples(90))).stdout
-    result = anyprof("list_hlo_modules", run_of(GOOD, idle=[nested_tuples(3000)]))
+    result = anyprof("list_hlo_modules", run_of(GOOD, idle=[nested_tuples(3000)]), code=6)
     assert result.stdout == "Found 1 HLO modules:\n0. good(1)\n" and "nested too deeply" in result.stderr
 
 
@@ -311,6 +311,6 @@ def test_corrupt_modules_never_crash(tmp_path):
             reply = served_reply(tmp_path, f"data?program_id=1&node_name={names[-1]}&tag={query}")
             assert reply.status in (200, 404, 500), (seed, query, reply.text)
             printed += "long_txt" in query and reply.status == 200
-        anyprof("get_hlo_neighborhood", tmp_path, names[-1], 9, code=(0, 4))
-        anyprof("get_peak_allocations", tmp_path, "--min_size_mib=0", code=(0, 4))
+        anyprof("get_hlo_neighborhood", tmp_path, names[-1], 9, code=(0, 4, 6))
+        anyprof("get_peak_allocations", tmp_path, "--min_size_mib=0", code=(0, 4, 6))
     assert printed > rounds / 5

@@ -23,7 +23,9 @@ def ask(run, request):
         return served_reply(run, rest)
 
     command, *flags = shlex.split(rest)
-    result = anyprof(command, run, *flags, code=(0, 2, 3, 4))
+    result = anyprof(command, run, *flags, code=(0, 2, 3, 4, 6))
+    if result.returncode == 6 and "is left out" in result.stderr:  # XProf leaves them out too, without a sign.
+        return Reply(0, re.sub(r',\s*"partial": true', "", result.stdout))
     return Reply(result.returncode, result.stdout)
 
 
@@ -121,8 +123,8 @@ def test_the_id_is_the_number_that_ends_the_name(run):
 
 
 @pytest.mark.parametrize("command", ["list_hlo_modules", "get_peak_allocations", "get_hlo_stats"])
-def test_what_protobuf_rejects_is_left_out_with_a_warning(run, command):
-    result = anyprof(command, run, *["--limit=0"] * (command != "list_hlo_modules"))
+def test_what_protobuf_rejects_is_left_out_as_damage(run, command):
+    result = anyprof(command, run, *["--limit=0"] * (command != "list_hlo_modules"), code=6)
     causes = {"not_utf8": "op_name is not UTF-8", "cut_field": "window holds a broken", "cut_list": "dimensions ends"}
     for name, cause in causes.items():
         assert name not in result.stdout + RECORDED["http module_list?"]["text"]

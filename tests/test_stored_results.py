@@ -174,11 +174,11 @@ def test_results_as_users_save_them(parsed, save):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [(",", ";", "row 1: no column"), ("1750000000002044.000\t", "1.75E+15", "row 2: .* a spreadsheet has rounded it")],
+    [(",", ";", "row 1: no column"), (r"175\d{13}\.\d+\t", "1.75E+15", "row 2: .* a spreadsheet has rounded it")],
 )
 def test_a_table_that_a_spreadsheet_spoiled_is_refused(parsed, old, new, cause):
     path = parsed / FOLDER / "kernel_details.csv"
-    path.write_text(path.read_text().replace(old, new))
+    path.write_text(re.sub(old, new, path.read_text()))
     assert re.search(cause, anyprof(path, code=4).stderr)
 
 

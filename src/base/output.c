@@ -5,38 +5,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/hidden.h"
 #include "base/pool.h"
 #include "base/sort.h"
 #include "base/system.h"
 
 /* A file without a name must stay open until it is published, and descriptors are limited. */
 enum { MOST_UNNAMED_FILES = 128 };
-
-/* Every hidden name that was ever used. It only grows, so a signal handler can walk it at any moment. */
-typedef struct HiddenName {
-    struct HiddenName *next;
-    char path[];
-} HiddenName;
-
-static _Atomic(HiddenName *) hidden_names;
-
-static void remember_hidden_name(const char *path)
-{
-    size_t size = strlen(path) + 1;
-    HiddenName *name = reallocate(NULL, sizeof *name + size);
-    memcpy(name->path, path, size);
-
-    name->next = atomic_load(&hidden_names);
-    while (!atomic_compare_exchange_weak(&hidden_names, &name->next, name))
-        continue;
-}
-
-void outputs_abandon_all(void)
-{
-    for (const HiddenName *name = atomic_load(&hidden_names); name; name = name->next)
-        unlink(name->path);
-}
 
 static void fail(Output *output, int code)
 {
@@ -71,15 +46,6 @@ bool outputs_check_folder(const char *folder, Error *err)
     return !code;
 }
 
-/* The time tells apart processes of one id on hosts or containers that share the folder. */
-static const char *hidden_name(Arena *arena, const char *folder)
-{
-    static atomic_uint serial;
-
-    return arena_printf(arena, "%s/.anyprof-%ld-%ld-%u.tmp", folder, (long)getpid(),
-                        (long)(clock_unix_ns() % 1000000000), atomic_fetch_add(&serial, 1));
-}
-
 Output *outputs_add(Outputs *outputs, const char *folder, const char *name)
 {
     pthread_mutex_lock(&outputs->lock);
@@ -91,7 +57,6 @@ Output *outputs_add(Outputs *outputs, const char *folder, const char *name)
     bool may_stay_open = outputs->files.count <= MOST_UNNAMED_FILES;
     pthread_mutex_unlock(&outputs->lock);
 
-    remember_hidden_name(output->hidden);
     output->fd = may_stay_open ? system_unnamed_file(workplace) : -1;
     if (output->fd < 0) {
         output->fd = open(output->hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -183,22 +148,44 @@ static bool check_written(const Output *output, Error *err)
     return !output->failure || error_system(err, output->failure, "write it", output->path);
 }
 
-/* Does everything that can run out of space, so that only renaming is left. */
+/* Does everything that can run out of space, so that only renaming is left. The file then waits in its own folder,
+ * where the next run looks for what a kill has left. */
 static bool prepare_to_publish(Outputs *outputs, Output *output, Error *err)
 {
-    if (!output->named) {
-        output->named = system_name_file(output->fd, output->hidden);
-        if (!output->named)
-            fail(output, errno);
+    const char *folder = path_parent(&outputs->arena, output->path);
+    if (!path_make_folders(folder, err))
+        return false;
+
+    const char *hidden = hidden_name(&outputs->arena, folder);
+    if (output->named ? rename(output->hidden, hidden) == 0 : system_name_file(output->fd, hidden)) {
+        output->hidden = hidden;
+        output->named = true;
+    } else {
+        fail(output, errno);
     }
 
     close_file(output);
-    return check_written(output, err) && path_make_folders(path_parent(&outputs->arena, output->path), err);
+    return check_written(output, err);
 }
 
 static int compare_paths(const void *a, const void *b)
 {
     return strcmp((*(Output *const *)a)->path, (*(Output *const *)b)->path);
+}
+
+/* The last goes first. Readers then meet a first slice, or analyse.done, only when the rest is there. */
+static bool give_names(Outputs *outputs, Error *err)
+{
+    FOR_EACH (path, &outputs->obsolete)
+        unlink(*path);
+
+    for (size_t i = outputs->files.count; i--;) {
+        Output *output = outputs->files.at[i];
+        if (rename(output->hidden, output->path) != 0)
+            return error_system(err, errno, "write it", output->path);
+        output->named = false;
+    }
+    return true;
 }
 
 bool outputs_publish(Outputs *outputs, Error *err)
@@ -213,15 +200,9 @@ bool outputs_publish(Outputs *outputs, Error *err)
         if (!prepare_to_publish(outputs, *output, err))
             return false;
 
-    FOR_EACH (path, &outputs->obsolete)
-        unlink(*path);
-
-    FOR_EACH (output, &outputs->files) {
-        if (rename((*output)->hidden, (*output)->path) != 0)
-            return error_system(err, errno, "write it", (*output)->path);
-        (*output)->named = false;
-    }
-    return true;
+    bool ok = hidden_begin_renaming() ? give_names(outputs, err) : error_set(err, STATUS_INTERNAL, "interrupted");
+    hidden_end_renaming();
+    return ok;
 }
 
 void outputs_free(Outputs *outputs)

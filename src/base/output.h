@@ -42,9 +42,6 @@ void outputs_free(Outputs *outputs);
 /* All of that for one file whose bytes are at hand. */
 bool output_save(const char *path, Str bytes, Error *err);
 
-/* Removes the hidden files of all sets. Safe in a signal handler. */
-void outputs_abandon_all(void);
-
 /* Threads may write different ranges at once. The caller keeps `size` up to date. */
 void output_write_at(Output *output, uint64_t offset, Str bytes);
 void output_append(Output *output, Str bytes);

@@ -17,6 +17,9 @@ void system_return_freed_memory(void);
 /* Whether the kernel vouches that this process's user holds the `peer` end of a TCP connection to `local`. */
 bool system_peer_is_same_user(const struct sockaddr_storage *local, const struct sockaddr_storage *peer);
 
+/* Differs between containers whose process ids are apart. */
+uint64_t system_process_space(void);
+
 /* Large zeroed allocations. NULL when there is no room. Growing may move them. */
 void *system_pages_take(size_t size);
 void *system_pages_grow(void *pages, size_t size, size_t new_size);

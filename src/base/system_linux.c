@@ -155,6 +155,12 @@ void system_pages_return(void *pages, size_t size)
     munmap(pages, mapped_size(size));
 }
 
+uint64_t system_process_space(void)
+{
+    struct stat info;
+    return stat("/proc/self/ns/pid", &info) == 0 ? info.st_ino : 0;
+}
+
 int system_unnamed_file(const char *folder)
 {
     if (access("/proc/self/fd", X_OK) != 0) /* Naming the file goes through it. */

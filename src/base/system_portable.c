@@ -25,6 +25,11 @@ bool system_peer_is_same_user(const struct sockaddr_storage *local, const struct
     return false;
 }
 
+uint64_t system_process_space(void)
+{
+    return 0;
+}
+
 void *system_pages_take(size_t size)
 {
     return calloc(1, size);

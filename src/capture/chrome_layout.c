@@ -17,7 +17,6 @@ Str chrome_host_name(const char *path)
     return str_cut_suffix(&name, ".trace.json") && !str_ends_with(name, ".pt") ? name : str_of("");
 }
 
-/* UTF-16 is known too, so that the reader can say what is wrong with it. */
 static Str read_head(const char *path, char *bytes, size_t size)
 {
     Input input;
@@ -27,11 +26,6 @@ static Str read_head(const char *path, char *bytes, size_t size)
 
     Str head = {bytes, input_read(&input, bytes, size)};
     input_close(&input);
-    if (str_starts_with(head, "\xFF\xFE")) {
-        head.len = head.len / 2 - 1;
-        for (size_t i = 0; i < head.len; i++)
-            bytes[i] = bytes[2 * i + 2];
-    }
     return str_trim(without_byte_order_mark(head));
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     Str tail;
 } Ends;
 
-/* A gzipped file has to be read through. */
+/* A gzipped or converted file has to be read through. */
 static bool read_packed_ends(Ends *ends, size_t tail_size)
 {
     Window *window = &ends->window;
@@ -31,7 +31,7 @@ static bool read_packed_ends(Ends *ends, size_t tail_size)
 static bool read_ends(Ends *ends, size_t tail_size)
 {
     const Input *input = &ends->window.input;
-    if (input->gzip)
+    if (!input_is_plain(input))
         return read_packed_ends(ends, tail_size);
 
     size_t length = (size_t)MIN(input->stored_size, tail_size);
@@ -90,7 +90,7 @@ static bool is_whole_timeline(const Ends *ends, const void *unused)
 static bool is_whole_table(const Ends *ends, const void *unused)
 {
     (void)unused;
-    return str_ends_with(ends->tail, "\n");
+    return str_ends_with(ends->tail, "\n") || str_ends_with(ends->tail, "\r");
 }
 
 FindingKind check_result_file(const char *path, ResultKind kind)

@@ -9,6 +9,7 @@
 #include "capture/framework_layout.h"
 #include "capture/serving_layout.h"
 #include "capture/xplane_layout.h"
+#include "codec/input.h"
 
 typedef bool Recogniser(Arena *arena, const char *folder, const PathList *names);
 
@@ -43,7 +44,7 @@ static bool is_new_folder(Search *search, const char *path)
 /* What to say about an entry that is probably what the user meant. */
 static const char *hint_for(const char *name)
 {
-    static const char *const archives[] = {".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.zst", ".7z", ".rar"};
+    static const char *const archives[] = {".zip", ".tar", ".tar.gz", ".tgz", ".xz", ".zst", ".bz2", ".7z", ".rar"};
     for (size_t i = 0; i < COUNT_OF(archives); i++)
         if (str_ends_with(str_of(name), archives[i]))
             return "unpack the archive first";
@@ -104,6 +105,8 @@ static bool search_folder(Search *search, const char *folder, const char *relati
     FOR_EACH (name, &names) {
         const char *child = path_join(search->arena, folder, *name);
         search->hint = search->hint ? search->hint : hint_for(*name);
+        if (depth == CAPTURE_MOST_DEPTH && !search->hint && path_is_folder(child))
+            search->hint = "some of it lies more than 8 folders down, the limit; give a folder nearer to the capture";
         if (depth < CAPTURE_MOST_DEPTH && strcmp(*name, MSPROF_OUTPUT_FOLDER) != 0 && is_new_folder(search, child) &&
             !search_folder(search, child, path_join(search->arena, relative_path, *name), depth + 1, err))
             return false;
@@ -153,7 +156,7 @@ bool captures_find(Arena *arena, const char *path, FoundCaptures *found, Error *
     Search search = {.arena = arena, .found = found, .hint = hint_for(path_name(path))};
     Results file = {0};
     bool is_folder = is_new_folder(&search, path);
-    if (is_folder && !search_folder(&search, path, "", 0, err))
+    if (!(is_folder ? search_folder(&search, path, "", 0, err) : input_check(path, err)))
         return false;
     if (!is_folder && serving_is_database(path))
         *VEC_ADD(arena, &search.serving) = path;

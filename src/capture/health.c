@@ -229,6 +229,14 @@ static void check_results(Checker *checker)
         check_msprof_deliverables(checker, &results);
 }
 
+static void check_side_file(Checker *checker, const char *database, const char *name)
+{
+    const Json *root;
+    Error ignored;
+    if (!json_parse_file(&checker->scratch, serving_side_file(&checker->scratch, database, name), &root, &ignored))
+        note(checker, FINDING_UNREADABLE, name);
+}
+
 /* Returns whether it may hold events. */
 static bool check_serving_database(Checker *checker, const char *path)
 {
@@ -240,9 +248,14 @@ static bool check_serving_database(Checker *checker, const char *path)
     SqliteReader reader;
     Error ignored;
     bool is_whole = sqlite_reader_open(&reader, path, &ignored);
-    bool has_events = (is_whole || sqlite_reader_salvage(&reader)) && serving_layout_of(&reader) > LAYOUT_IDLE;
+    ServingLayout layout = is_whole || sqlite_reader_salvage(&reader) ? serving_layout_of(&reader) : LAYOUT_NONE;
+    bool has_events = layout > LAYOUT_IDLE;
     sqlite_reader_close(&reader);
 
+    if (layout == LAYOUT_MARKS) {
+        check_side_file(checker, path, "info.json");
+        check_side_file(checker, path, "start_info");
+    }
     if (!is_whole)
         note(checker, has_events ? FINDING_CUT_RECORDS : FINDING_UNREADABLE, path_name(path));
     return has_events;

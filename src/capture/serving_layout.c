@@ -51,10 +51,24 @@ static bool is_collector_file(const char *name)
            (str_starts_with(rest, "ms_service_") || str_starts_with(rest, "ascend_service_profiler_"));
 }
 
+static const char *maybe_gzipped(Arena *arena, const char *folder, const char *name)
+{
+    const char *plain = path_join(arena, folder, name), *packed = arena_printf(arena, "%s.gz", plain);
+    return !path_exists(plain) && path_exists(packed) ? packed : plain;
+}
+
+const char *serving_side_file(Arena *arena, const char *database, const char *name)
+{
+    const char *folder = path_parent(arena, database), *beside = maybe_gzipped(arena, folder, name);
+    const char *below = maybe_gzipped(arena, path_join(arena, folder, "host"), name);
+    return path_exists(beside)  ? beside
+           : path_exists(below) ? below
+                                : maybe_gzipped(arena, path_parent(arena, folder), name);
+}
+
 static bool add_marks(Arena *arena, const char *folder, const char *place, PathList *databases)
 {
-    const char *path = path_join(arena, folder, place);
-    path = path_exists(path) ? path : arena_printf(arena, "%s.gz", path);
+    const char *path = maybe_gzipped(arena, folder, place);
     bool found = path_exists(path) && serving_is_database(path);
     if (found)
         *VEC_ADD(arena, databases) = path;

@@ -8,10 +8,11 @@
 #include "codec/riegeli.h"
 #include "codec/wire.h"
 
-/* Profiles pack to a fifth or a tenth of their size. */
-static size_t unpacked_limit(uint64_t stored_size)
+/* An editor or a transfer in text mode has replaced bytes that are no UTF-8, or has made UTF-16 of them all. */
+static bool was_recoded(const XplaneFile *file, size_t head_size)
 {
-    return 256 * MIB + 100 * stored_size;
+    Str head = {file->bytes.at, MIN(file->bytes.len, head_size)};
+    return str_find(head, "\xEF\xBF\xBD") || str_starts_with(head, "\xFF\xFE");
 }
 
 bool xplane_file_refuse(const XplaneFile *file, const void *at, const char *part, Error *err)
@@ -20,10 +21,9 @@ bool xplane_file_refuse(const XplaneFile *file, const void *at, const char *part
     if (file->is_in_pieces)
         return error_set(err, STATUS_INVALID, "%s: %s is damaged in one of its records", file->path, part);
 
-    bool was_recoded = str_find((Str){bytes.at, MIN(bytes.len, 64)}, "\xEF\xBF\xBD");
-    return error_set(err, STATUS_INVALID, "%s: byte %td: %s is damaged%s", file->path, (const char *)at - bytes.at,
-                     part,
-                     was_recoded ? "; the file was converted as if it were text, so copy it again as binary" : "");
+    return error_set(
+        err, STATUS_INVALID, "%s: byte %td: %s is damaged%s", file->path, (const char *)at - bytes.at, part,
+        was_recoded(file, 64) ? "; the file was converted as if it were text, so copy it again as binary" : "");
 }
 
 Str xplane_name(Str plane)
@@ -88,7 +88,7 @@ static bool read_pieces(XplaneFile *file, Error *err)
     RiegeliRecords records;
     Error problem;
     file->is_in_pieces = true;
-    if (!riegeli_read(&file->arena, file->bytes, unpacked_limit(file->bytes.len), &records, &problem))
+    if (!riegeli_read(&file->arena, file->bytes, unpacked_limit(file->stored_size), &records, &problem))
         file->cut = arena_copy(&file->arena, str_of(problem.message));
 
     FOR_EACH (record, &records)
@@ -105,8 +105,7 @@ static bool read_plain(XplaneFile *file, Error *err)
         return true;
 
     bool is_field = *bad >= TAG_BYTES(1) && *bad <= TAG_BYTES(4) && (*bad & 7) == WIRE_BYTES;
-    bool was_recoded = str_find((Str){file->bytes.at, MIN(file->bytes.len, 8)}, "\xEF\xBF\xBD");
-    if (!is_field || was_recoded || (file->planes.count && !wire_is_whole(*VEC_LAST(&file->planes))))
+    if (!is_field || was_recoded(file, 8) || (file->planes.count && !wire_is_whole(*VEC_LAST(&file->planes))))
         return xplane_file_refuse(file, bad, "the list of planes", err);
 
     file->cut = arena_printf(&file->arena, "byte %td: cut short inside %s", (const char *)bad - file->bytes.at,
@@ -125,7 +124,8 @@ static bool read_bytes(XplaneFile *file, Error *err)
               error_system(err, errno, "read it", file->path);
     input_close(&input);
     file->bytes = file->mapping.bytes;
-    if (!is_packed || input_read_all(&file->arena, file->path, unpacked_limit(input.stored_size), &file->bytes, err))
+    file->stored_size = input.stored_size;
+    if (!is_packed || input_read_all(&file->arena, file->path, SIZE_MAX, &file->bytes, err))
         return ok;
 
     /* What was unpacked before a cut is right. Before other damage it may not be. */

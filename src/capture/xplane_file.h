@@ -15,6 +15,7 @@ typedef struct {
     Arena arena;
     const char *path;
     Mapping mapping;
+    uint64_t stored_size;
     Str bytes;         /* The XSpace, unless it comes in pieces. */
     bool is_in_pieces; /* Planes of one name then belong together. */
     Strs planes;       /* Only whole ones. */

@@ -1,14 +1,22 @@
 #include "codec/csv_read.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 
 #define LONGEST_ROW (16 * MIB)
 
+static bool spoil_row(CsvReader *csv, const char *problem)
+{
+    if (!csv->spoiled_rows++)
+        csv->first_spoiled = arena_printf(&csv->arena, "row %zu: %s", csv->row, problem);
+    return false;
+}
+
 static bool stop(CsvReader *csv, const char *problem)
 {
-    if (!csv->failed)
-        error_set(&csv->failure, STATUS_INVALID, "%s: row %zu: %s", csv->path, csv->row, problem);
-    csv->failed = true;
+    if (!csv->ending)
+        csv->ending = arena_printf(&csv->arena, "row %zu: %s", csv->row, problem);
     return false;
 }
 
@@ -78,7 +86,7 @@ static bool split_row(CsvReader *csv, char *at, const char *end)
 
 bool csv_next(CsvReader *csv)
 {
-    while (!csv->failed) {
+    while (!csv->ending) {
         csv->row++;
         size_t length = measure_row(csv);
         if (!length)
@@ -87,7 +95,9 @@ bool csv_next(CsvReader *csv)
         char *row = csv->window.at;
         bool has_line_end = row[length - 1] == csv->line_end;
         csv->window.at += length;
-        if (split_row(csv, row, row + length - has_line_end))
+        if (memchr(row, 0, length)) /* A hole, in which any number of rows lay. */
+            (csv->header.count ? spoil_row : stop)(csv, "holds zero bytes, so the file is damaged or not text");
+        else if (split_row(csv, row, row + length - has_line_end))
             return has_line_end || csv->cells.count >= csv->header.count || stop(csv, "cut short");
     }
     return false;
@@ -106,18 +116,24 @@ bool csv_open(CsvReader *csv, const char *path, Error *err)
 
     if (!csv_next(csv))
         stop(csv, "the file is empty");
-    for (size_t i = 0; !csv->failed && i < csv->cells.count; i++)
+    for (size_t i = 0; !csv->ending && i < csv->cells.count; i++)
         *VEC_ADD(&csv->arena, &csv->header) = arena_str(&csv->arena, csv->cells.at[i]);
     return true;
 }
 
 bool csv_close(CsvReader *csv, Error *err)
 {
-    if (csv->failed)
-        *err = csv->failure;
+    Arena *arena = &csv->arena;
+    const char *loss = csv->first_spoiled;
+    if (csv->spoiled_rows > 1)
+        loss = arena_printf(arena, "%s; %zu rows are left out", loss, csv->spoiled_rows);
+    if (csv->ending)
+        loss = loss ? arena_printf(arena, "%s; %s", loss, csv->ending) : csv->ending;
+
+    bool ok = !loss || error_set(err, STATUS_INVALID, "%s: %s", csv->path, loss);
     window_close(&csv->window);
-    arena_free(&csv->arena);
-    return !csv->failed;
+    arena_free(arena);
+    return ok;
 }
 
 int csv_column(const CsvReader *csv, const char *name)
@@ -144,8 +160,9 @@ bool csv_thousandths(CsvReader *csv, int column, int64_t *value)
     if (str_to_scaled(text, 3, value))
         return true;
 
-    const char *hint = str_find(text, "E+") ? "; a spreadsheet has rounded it, so use the original file" : "";
-    text.len = MIN(text.len, 40);
-    return !csv->failed && stop(csv, arena_printf(&csv->arena, "\"%.*s\" in \"%s\" is not a plain decimal%s",
-                                                  STR_ARGS(text), csv->header.at[column].at, hint));
+    char problem[256];
+    snprintf(problem, sizeof problem, "\"%.*s\" in \"%s\" is not a plain decimal%s", (int)MIN(text.len, 40), text.at,
+             csv->header.at[column].at,
+             str_find(text, "E+") ? "; a spreadsheet has rounded it, so use the original file" : "");
+    return spoil_row(csv, problem);
 }

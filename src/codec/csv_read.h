@@ -21,14 +21,14 @@ typedef struct {
     const char *path;
     VEC(Str) header, cells;
     size_t row; /* As a spreadsheet counts: the header is 1. */
-    bool failed;
-    Error failure;
+    size_t spoiled_rows;
+    const char *first_spoiled, *ending; /* "row N: cause". There is an ending only if reading stopped early. */
 } CsvReader;
 
 /* Needs closing only if it succeeds. */
 bool csv_open(CsvReader *csv, const char *path, Error *err);
 
-/* False if reading stopped before the end. The rows up to there were whole. */
+/* False if a row was spoiled, or reading stopped before the end. */
 bool csv_close(CsvReader *csv, Error *err);
 
 int csv_column(const CsvReader *csv, const char *name);
@@ -36,7 +36,7 @@ int csv_column(const CsvReader *csv, const char *name);
 /* The same, and it stops the reading when there is no such column. */
 int csv_needed_column(CsvReader *csv, const char *name);
 
-/* Passes over empty rows. */
+/* Passes over empty rows, and those with zero bytes. */
 bool csv_next(CsvReader *csv);
 
 /* Without surrounding space or a formula's guard, and empty for no column. Valid until the next row. */
@@ -45,5 +45,5 @@ static inline Str csv_cell(const CsvReader *csv, int column)
     return column >= 0 && (size_t)column < csv->cells.count ? csv->cells.at[column] : str_of("");
 }
 
-/* A plain decimal in thousandths. Anything else stops the reading and gives false. */
+/* A plain decimal in thousandths. Anything else spoils the row, and gives false. */
 bool csv_thousandths(CsvReader *csv, int column, int64_t *value);

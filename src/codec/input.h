@@ -1,4 +1,4 @@
-/* input.h: reads a file from front to back, unpacking it when it is gzipped. */
+/* input.h: reads a file from front to back. What is gzipped is unpacked, and text in UTF-16 comes out as UTF-8. */
 #pragma once
 #include "base/arena.h"
 #include "base/error.h"
@@ -7,12 +7,27 @@
 typedef struct {
     int fd;
     struct gzFile_s *gzip;
+    struct WideText *wide;
+    bool is_measured;     /* Its gzip data is known to end within the limit. */
     uint64_t stored_size; /* On disk, so before unpacking. */
     const char *problem;  /* Why reading stopped before the end; NULL if it did not. */
 } Input;
 
+/* Refuses, by name, what stands in a file's place: an archive, other compression than gzip, or a Git LFS pointer. */
 bool input_open(Input *input, const char *path, Error *err);
 void input_close(Input *input);
+
+/* Whether `input_open` would succeed. */
+bool input_check(const char *path, Error *err);
+
+/* Whether the bytes behind `fd` are those that `input_read` gives. */
+static inline bool input_is_plain(const Input *input)
+{
+    return !input->gzip && !input->wide;
+}
+
+/* The most that any compressed file may hold. Profiles pack to a fifth or a twentieth of their size. */
+uint64_t unpacked_limit(uint64_t stored_size);
 
 /* Returns less than `size` only at the end, or on a problem. */
 size_t input_read(Input *input, void *to, size_t size);

@@ -2,38 +2,43 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/hidden.h"
 #include "base/path.h"
 #include "codec/input.h"
 
-#define LARGEST_UNPACKED (16384 * MIB)
-
 static const int open_flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 
-static bool starts_as_database(const char *path, bool *is_packed)
+typedef struct {
+    bool is_packed;
+    uint64_t stored_size, page_size;
+} Head;
+
+static bool starts_as_database(const char *path, Head *head)
 {
-    static const char signature[] = "SQLite format 3";
-    char head[sizeof signature] = {0};
+    enum { PAGE_SIZE_AT = 16 };
+    uint8_t bytes[PAGE_SIZE_AT + 2] = {0};
     Input input;
     Error ignored;
     if (!input_open(&input, path, &ignored))
         return false;
 
-    *is_packed = input.gzip != NULL;
-    input_read(&input, head, sizeof head);
+    input_read(&input, bytes, sizeof bytes);
+    uint64_t page_size = (uint64_t)bytes[PAGE_SIZE_AT] << 8 | bytes[PAGE_SIZE_AT + 1];
+    *head = (Head){!input_is_plain(&input), input.stored_size, page_size > 1 ? page_size : 65536};
     input_close(&input);
-    return memcmp(head, signature, sizeof head) == 0;
+    return memcmp(bytes, "SQLite format 3", PAGE_SIZE_AT) == 0;
 }
 
 bool sqlite_is_database(const char *path)
 {
-    bool is_packed;
-    return starts_as_database(path, &is_packed);
+    return starts_as_database(path, &(Head){0});
 }
 
 static bool has_companion(const char *path, const char *suffix)
@@ -60,18 +65,23 @@ static bool copy_privately(SqliteReader *reader, const char *path, Error *err)
 {
     static const char *const suffixes[] = {"", "-wal", "-journal"};
     const char *chosen = getenv("TMPDIR"), *temporary = chosen && *chosen ? chosen : "/tmp";
-    reader->private_folder = mkdtemp(arena_printf(&reader->arena, "%s/anyprof-XXXXXX", temporary));
-    if (!reader->private_folder)
+    const char *folder = hidden_name(&reader->arena, temporary);
+    if (mkdir(folder, 0700) != 0)
         return error_system(err, errno, "make a folder in it", temporary);
+
+    reader->private_folder = folder;
+    hidden_remember(path_join(&reader->arena, folder, "db-shm"));
 
     Outputs copies;
     outputs_init(&copies);
     bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++)
+    for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++) {
+        const char *name = arena_printf(&reader->arena, "db%s", suffixes[i]);
+        hidden_remember(path_join(&reader->arena, folder, name));
         if (has_companion(path, suffixes[i]))
-            ok = input_copy(
-                arena_printf(&reader->arena, "%s%s", path, suffixes[i]),
-                outputs_add(&copies, reader->private_folder, arena_printf(&reader->arena, "db%s", suffixes[i])), err);
+            ok = input_copy(arena_printf(&reader->arena, "%s%s", path, suffixes[i]), outputs_add(&copies, folder, name),
+                            err);
+    }
 
     ok = ok && outputs_publish(&copies, err);
     outputs_free(&copies);
@@ -119,33 +129,39 @@ static int open_in_memory(SqliteReader *reader, Str bytes)
 bool sqlite_reader_open(SqliteReader *reader, const char *path, Error *err)
 {
     *reader = (SqliteReader){0};
-    bool is_packed;
+    Head head;
     Str bytes = {0};
-    if (!starts_as_database(path, &is_packed))
-        return error_set(err, STATUS_INVALID, "%s: empty, unreadable or not a SQLite database", path);
+    if (!starts_as_database(path, &head))
+        return input_check(path, err) && error_set(err, STATUS_INVALID, "%s: empty or not a SQLite database", path);
 
     bool needs_recovery = has_companion(path, "-wal") || has_companion(path, "-journal");
     if (needs_recovery && !copy_privately(reader, path, err))
         return false;
-    if (!needs_recovery && is_packed && !input_read_all(&reader->arena, path, LARGEST_UNPACKED, &bytes, err))
+    if (!needs_recovery && head.is_packed && !input_read_all(&reader->arena, path, SIZE_MAX, &bytes, err))
         return false;
 
-    int status = needs_recovery ? open_copy(reader)
-                 : is_packed    ? open_in_memory(reader, bytes)
-                                : open_in_place(reader, path);
+    int status = needs_recovery   ? open_copy(reader)
+                 : head.is_packed ? open_in_memory(reader, bytes)
+                                  : open_in_place(reader, path);
     if (status == SQLITE_OK) {
         sqlite3_db_config(reader->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
         sqlite3_db_config(reader->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL); /* One could run for ever. */
         status = read_schema(reader);
     }
+
+    /* SQLite reads zeros for the missing part of a last page, and says nothing. */
+    uint64_t size = !head.is_packed ? head.stored_size : bytes.len;
+    if (size % head.page_size)
+        return error_set(err, STATUS_INVALID, "%s: cut short at byte %" PRIu64 ", inside a page", path, size);
     return status == SQLITE_OK || error_set(err, STATUS_INVALID, "%s: %s", path, sqlite3_errmsg(reader->db));
 }
 
 bool sqlite_reader_salvage(SqliteReader *reader)
 {
-    reader->damaged = true;
-    return reader->db && sqlite3_db_config(reader->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL) == SQLITE_OK &&
-           read_schema(reader) == SQLITE_OK;
+    reader->damaged = reader->db &&
+                      sqlite3_db_config(reader->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL) == SQLITE_OK &&
+                      read_schema(reader) == SQLITE_OK;
+    return reader->damaged;
 }
 
 void sqlite_reader_close(SqliteReader *reader)

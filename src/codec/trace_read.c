@@ -225,7 +225,7 @@ static const char *describe_damage(const Reader *reader)
     Arena *arena = &reader->log->arena;
     const char *ending = reader->input.problem         ? reader->input.problem
                          : reader->stage == STAGE_DONE ? NULL
-                         : reader->stage == STAGE_LOST ? "not JSON from here on"
+                         : reader->stage == STAGE_LOST ? "not JSON from here on, or nested too deeply"
                          : reader->is_last             ? "the trace is cut off"
                                                        : "no value ends within 64 MiB, the limit";
     if (ending)
@@ -260,7 +260,6 @@ bool trace_log_read(TraceLog *log, const char *path, const char **damage, Error 
     progress_expect(reader.input.stored_size);
     buffer_char(&reader.members, '{');
     advance(&reader);
-    bool is_wide = str_starts_with((Str){reader.at, 2}, "\xFF\xFE");
 
     take_all(&reader);
     keep_members(&reader);
@@ -275,8 +274,6 @@ bool trace_log_read(TraceLog *log, const char *path, const char **damage, Error 
     buffer_free(&reader.members);
     input_close(&reader.input);
 
-    if (is_wide)
-        return error_set(err, STATUS_INVALID, "%s: saved as UTF-16, as PowerShell's > does; save it as UTF-8", path);
     if (!has_room(&reader))
         return error_set(err, STATUS_INVALID, "%s: more than %u events or arguments, the limit", path, MOST_ROWS);
     return reader.has_list || error_set(err, STATUS_INVALID, "%s: %s", path, *damage ? *damage : "has no traceEvents");

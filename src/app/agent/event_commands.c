@@ -19,7 +19,8 @@ static bool compile_option(Call *call, const char *name, Pattern *pattern, Error
     const char *source = option_text(call, name);
     Error cause;
     return pattern_compile(pattern, str_of(source), &cause) ||
-           error_set(err, STATUS_INTERNAL, "--%s: '%s' is not a regular expression: %s", name, source, cause.message);
+           error_set(err, STATUS_INTERNAL, "--%s: '%.500s' is not a regular expression: %s", name, source,
+                     cause.message);
 }
 
 static bool wants_plane(Scan *scan, Str name)

@@ -76,6 +76,8 @@ static bool check_upload(const char *logdir, const char *file, const char *run, 
         return error_set(err, STATUS_INVALID, "upload_trace needs --logdir");
     if (!path_exists(file))
         return error_system(err, errno, "open it", file);
+    if (!input_check(file, err))
+        return false;
     if (!xplane_recognise(file))
         return error_set(err, STATUS_INVALID, "%s: not an XPlane profile", file);
     if (strpbrk(run, "/\\") || strstr(run, "..") || strcmp(run, ".") == 0)

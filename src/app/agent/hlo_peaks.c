@@ -68,7 +68,7 @@ static void simulate(void *context, size_t index)
         peak->total_mib = heap_mib(heap.total_bytes);
         peak->rows = rows_of(&peak->arena, &heap);
     } else {
-        program_leave_out(peak->program, simulation->notices, &cause);
+        hlo_leave_out(peak->program->proto, peak->program->name, peak->program->path, &cause, simulation->notices);
     }
     arena_free(&scratch);
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/find.h"
 #include "capture/xplane_layout.h"
+#include "codec/input.h"
 
 const char *user_path(Arena *arena, const char *path)
 {
@@ -161,6 +162,8 @@ static bool find_files(Call *call, const char *logdir, const char *path, RunNami
         path = run_named(&call->arena, logdir, call->session);
     if (!path_exists(path))
         return error_system(err, errno, "open it", path);
+    if (!path_is_folder(path) && !input_check(path, err))
+        return false;
 
     *files = (PathList){0};
     collect_run(call, path, naming, files);

@@ -8,20 +8,24 @@
 #include "app/cli/console.h"
 #include "app/cli/json_result.h"
 #include "app/remote/location.h"
-#include "base/output.h"
+#include "base/hidden.h"
 #include "base/pool.h"
 #include "base/text.h"
 
 static void end_by_signal(int number)
 {
-    outputs_abandon_all(); /* NOLINT(bugprone-signal-handler): it only calls `unlink`. */
+    /* NOLINTBEGIN(bugprone-signal-handler): these use only atomics, `unlink` and `rmdir`. */
+    if (hidden_puts_off(number))
+        return;
+    hidden_remove_all();
+    /* NOLINTEND(bugprone-signal-handler) */
     signal(number, SIG_DFL);
     raise(number);
 }
 
 static void end_without_memory(void)
 {
-    outputs_abandon_all();
+    hidden_remove_all();
     fputs("anyprof: error: out of memory\n", stderr);
     _exit(STATUS_INTERNAL);
 }

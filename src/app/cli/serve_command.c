@@ -10,6 +10,7 @@
 #include "app/server/server.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "codec/input.h"
 #include "table/terminal.h"
 
 enum { DEFAULT_PORT = 8791, FURTHER_PORTS = 20, DEFAULT_PRELOADED_RUNS = 2, WANTED_FILES = 10240 };
@@ -73,6 +74,8 @@ static bool read_root(const Invocation *invocation, Arena *arena, Server *server
     path = user_path(arena, path);
     if (access(path, R_OK) != 0)
         return error_system(err, errno, "open it", path);
+    if (!path_is_folder(path) && !input_check(path, err))
+        return false;
 
     catalog_init(&server->catalog, path_in_full(arena, path));
     return path_is_folder(path) || catalog_list(&server->catalog, arena).count ||

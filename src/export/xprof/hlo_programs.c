@@ -4,18 +4,12 @@
 #include "base/text.h"
 #include "import/hlo/module.h"
 
-void program_leave_out(const RunProgram *program, Notices *notices, const Error *cause)
-{
-    notice(notices, NOTICE_WARNING, program->path, "the program %.*s is left out: %s", STR_ARGS(program->name),
-           cause->message);
-}
-
 bool program_is_sound(const RunProgram *program, Notices *notices)
 {
     Error cause;
     bool is_sound = hlo_proto_check(program->proto, &cause);
     if (!is_sound)
-        program_leave_out(program, notices, &cause);
+        hlo_leave_out(program->proto, program->name, program->path, &cause, notices);
     return is_sound;
 }
 

@@ -1,14 +1,11 @@
 /* hlo_programs.h: choosing among a run's compiled programs, and their views. A program that protobuf would reject is
- * left out, with a warning. */
+ * left out, as damage. */
 #pragma once
 #include "export/xprof/hlo_graph.h"
 #include "export/xprof/run.h"
 
 /* Whether protobuf would accept it. Any thread may call it. */
 bool program_is_sound(const RunProgram *program, Notices *notices);
-
-/* Warns that a program is left out, because of `cause`. */
-void program_leave_out(const RunProgram *program, Notices *notices, const Error *cause);
 
 /* All that are sound, in the order of their names. */
 bool programs_list(XprofRun *run, Arena *arena, RunPrograms *programs, Error *err);

@@ -69,10 +69,11 @@ static void read_framework_tables(Loader *loader)
     }
 }
 
-static bool read_database(Framework *capture, const char *path, Detail detail, Notices *notices, Error *err)
+static bool read_database(Framework *capture, const char *path, bool salvages, Detail detail, Notices *notices,
+                          Error *err)
 {
     Loader loader = {.capture = capture};
-    bool ok = stored_database_open(&loader.database, &capture->cann, path, err);
+    bool ok = stored_database_open(&loader.database, &capture->cann, path, salvages, err);
     if (ok) {
         stored_database_read(&loader.database, detail);
         read_framework_tables(&loader);
@@ -94,7 +95,7 @@ static void read_kernel_steps(void *context, CsvReader *csv)
     int step = MAX(csv_column(csv, "Step Id"), csv_column(csv, "Step ID")), device = csv_column(csv, "Device_id");
     int start = csv_needed_column(csv, "Start Time(us)"), duration = csv_needed_column(csv, "Duration(us)");
 
-    for (Interval time_ns; step != CSV_NO_COLUMN && csv_next(csv) && stored_row_span(csv, start, duration, &time_ns);) {
+    for (Interval time_ns; step != CSV_NO_COLUMN && stored_next_span(csv, start, duration, &time_ns);) {
         int64_t number;
         if (!str_to_i64(csv_cell(csv, step), &number))
             continue;
@@ -155,7 +156,10 @@ static void read_memory(void *context, CsvReader *csv)
         reserved = csv_needed_column(csv, "Total Reserved(MB)");
     int device = csv_needed_column(csv, "Device Type");
 
-    for (int64_t time_ns; csv_next(csv) && csv_thousandths(csv, time, &time_ns);) {
+    for (int64_t time_ns; csv_next(csv);) {
+        if (!csv_thousandths(csv, time, &time_ns))
+            continue;
+
         Str pool = csv_cell(csv, component), label = csv_cell(csv, device);
         uint64_t number = 0;
         str_cut_number(&label, "NPU:", &number);
@@ -249,7 +253,7 @@ bool framework_read_results(Framework *capture, const char *path, const Results 
     if (result_path(results, RESULT_MINDSPORE_DATABASE))
         capture->layout.kind = FRAMEWORK_MINDSPORE;
 
-    bool from_database = database && read_database(capture, database, detail, notices, err);
+    bool from_database = database && read_database(capture, database, !has_summaries(results), detail, notices, err);
     if (database && !from_database && has_summaries(results))
         notice_error(notices, database, "", err);
     if (!from_database && !(has_summaries(results) && read_summaries(capture, results, detail, notices, err)))

@@ -270,3 +270,9 @@ void hlo_expression(const HloModule *module, const HloInstruction *instruction, 
         for (out->len = printer.limit; (out->at[out->len] & 0xC0) == 0x80;)
             out->len--;
 }
+
+void hlo_leave_out(Str proto, Str name, const char *path, const Error *cause, Notices *notices)
+{
+    notice(notices, hlo_proto_check(proto, &(Error){0}) ? NOTICE_WARNING : NOTICE_DAMAGE, path,
+           "the program %.*s is left out: %s", STR_ARGS(name), cause->message);
+}

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/notices.h"
 
 typedef struct HloModule HloModule;
 typedef struct HloInstruction HloInstruction;
@@ -63,3 +64,6 @@ HloSource hlo_source(Arena *arena, const HloModule *module, const HloInstruction
 
 /* One line of text, with operand shapes, and without metadata, backend settings and large constants. */
 void hlo_expression(const HloModule *module, const HloInstruction *instruction, Buffer *out);
+
+/* Says that a program is left out. Broken bytes are damage. What only makes no sense may be from a newer XLA. */
+void hlo_leave_out(Str proto, Str name, const char *path, const Error *cause, Notices *notices);

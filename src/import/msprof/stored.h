@@ -14,8 +14,9 @@ typedef struct {
     Map strings, connections;
 } StoredDatabase;
 
-/* Both need an initialised capture. A database needs closing either way, which reports it if it was damaged. */
-bool stored_database_open(StoredDatabase *database, Msprof *capture, const char *path, Error *err);
+/* Both need an initialised capture. A database needs closing either way, which reports it if it was damaged. One that
+ * is cut short opens only if the caller `salvages`. */
+bool stored_database_open(StoredDatabase *database, Msprof *capture, const char *path, bool salvages, Error *err);
 void stored_database_close(StoredDatabase *database, const char *path, Notices *notices);
 void stored_database_read(StoredDatabase *database, Detail detail);
 
@@ -53,4 +54,6 @@ bool stored_read_files(const PathList *paths, CsvVisitor *read, void *context, N
 
 /* The device of the current row. Older files have no such column, and only one device. */
 uint16_t stored_row_device(Msprof *capture, const CsvReader *csv, int column);
-bool stored_row_span(CsvReader *csv, int start_column, int duration_column, Interval *time_ns);
+
+/* Moves to the next row whose times can be read. */
+bool stored_next_span(CsvReader *csv, int start_column, int duration_column, Interval *time_ns);

@@ -23,14 +23,15 @@ int64_t stored_time(const StoredDatabase *database, int column)
     return believable_time(sqlite_reader_int(&database->reader, column));
 }
 
-bool stored_database_open(StoredDatabase *database, Msprof *capture, const char *path, Error *err)
+bool stored_database_open(StoredDatabase *database, Msprof *capture, const char *path, bool salvages, Error *err)
 {
     *database = (StoredDatabase){.capture = capture};
     SqliteReader *reader = &database->reader;
-    if (!sqlite_reader_open(reader, path, err))
+    if (!sqlite_reader_open(reader, path, err) && !(salvages && sqlite_reader_salvage(reader)))
         return false;
     if (!sqlite_reader_query(reader, "SELECT id, value FROM STRING_IDS"))
-        return error_set(err, STATUS_INVALID, "%s: has no table STRING_IDS, so it is not a profile", path);
+        return !reader->damaged &&
+               error_set(err, STATUS_INVALID, "%s: has no table STRING_IDS, so it is not a profile", path);
 
     while (sqlite_reader_next(reader))
         *map_at(&database->strings, &database->arena, (uint64_t)sqlite_reader_int(reader, 0)) =
@@ -41,7 +42,7 @@ bool stored_database_open(StoredDatabase *database, Msprof *capture, const char 
 void stored_database_close(StoredDatabase *database, const char *path, Notices *notices)
 {
     if (database->reader.damaged)
-        notice(notices, NOTICE_DAMAGE, path, "malformed: some of its rows cannot be read");
+        notice(notices, NOTICE_DAMAGE, path, "cut short or malformed: some of its rows cannot be read");
     sqlite_reader_close(&database->reader);
     arena_free(&database->arena);
 }

@@ -63,15 +63,17 @@ uint16_t stored_row_device(Msprof *capture, const CsvReader *csv, int column)
     return stored_device(capture, column == CSV_NO_COLUMN ? capture->usual_device : number_or_zero(csv, column));
 }
 
-bool stored_row_span(CsvReader *csv, int start_column, int duration_column, Interval *time_ns)
+bool stored_next_span(CsvReader *csv, int start_column, int duration_column, Interval *time_ns)
 {
-    int64_t start_ns, duration_ns;
-    if (!csv_thousandths(csv, start_column, &start_ns) || !csv_thousandths(csv, duration_column, &duration_ns))
-        return false;
+    for (int64_t start_ns, duration_ns; csv_next(csv);) {
+        if (!csv_thousandths(csv, start_column, &start_ns) || !csv_thousandths(csv, duration_column, &duration_ns))
+            continue;
 
-    start_ns = believable_time(start_ns);
-    *time_ns = (Interval){start_ns, believable_time(start_ns + believable_time(duration_ns))};
-    return true;
+        start_ns = believable_time(start_ns);
+        *time_ns = (Interval){start_ns, believable_time(start_ns + believable_time(duration_ns))};
+        return true;
+    }
+    return false;
 }
 
 static void add_operator(Loader *loader, const CsvReader *csv, const int *at, uint16_t device, Interval time_ns)
@@ -127,7 +129,7 @@ static void read_operators(void *context, CsvReader *csv)
         at[i] = i < COLUMN_DEVICE ? csv_needed_column(csv, labels[i][is_renamed]) : csv_column(csv, labels[i][0]);
     const StrId *metrics = metric_labels(loader, csv);
 
-    for (Interval time_ns; csv_next(csv) && stored_row_span(csv, at[COLUMN_START], at[COLUMN_DURATION], &time_ns);) {
+    for (Interval time_ns; stored_next_span(csv, at[COLUMN_START], at[COLUMN_DURATION], &time_ns);) {
         uint16_t device = stored_row_device(capture, csv, at[COLUMN_DEVICE]);
         Str core = csv_cell(csv, at[COLUMN_CORE]), name = csv_cell(csv, at[COLUMN_NAME]);
         if ((str_is(core, "COMMUNICATION") || str_is(core, "HCCL")) && !str_ends_with(name, "AivKernel")) {
@@ -154,7 +156,7 @@ static void read_tasks(void *context, CsvReader *csv)
     int type = csv_needed_column(csv, "kernel_type"), name = csv_column(csv, "kernel_name");
     int device_column = csv_column(csv, "Device_id"), stream = csv_column(csv, "stream_id");
 
-    for (Interval time_ns; csv_next(csv) && stored_row_span(csv, start, duration, &time_ns);) {
+    for (Interval time_ns; stored_next_span(csv, start, duration, &time_ns);) {
         static const char *const kinds[] = {"MEMCPY",      "EVENT_", "PROFILING_", "KERNEL_",
                                             "MAINTENANCE", "TASK_",  "MODEL_"};
         size_t kind = 0;
@@ -180,14 +182,14 @@ static void read_memory(void *context, CsvReader *csv)
     int time = csv_needed_column(csv, "timestamp(us)"), size = csv_needed_column(csv, "memory(KB)");
     int event = csv_needed_column(csv, "event"), device = csv_column(csv, "Device_id");
 
-    for (int64_t ns, thousandths;
-         csv_next(csv) && csv_thousandths(csv, time, &ns) && csv_thousandths(csv, size, &thousandths);)
-        *VEC_ADD(&capture->arena, &capture->memory) = (MemorySample){
-            .time_ns = believable_time(ns),
-            .hbm_bytes = (uint64_t)thousandths / 1000 * 1024,
-            .device = stored_row_device(capture, csv, device),
-            .whole_device = !str_is(csv_cell(csv, event), "APP"),
-        };
+    for (int64_t ns, thousandths; csv_next(csv);)
+        if (csv_thousandths(csv, time, &ns) && csv_thousandths(csv, size, &thousandths))
+            *VEC_ADD(&capture->arena, &capture->memory) = (MemorySample){
+                .time_ns = believable_time(ns),
+                .hbm_bytes = (uint64_t)thousandths / 1000 * 1024,
+                .device = stored_row_device(capture, csv, device),
+                .whole_device = !str_is(csv_cell(csv, event), "APP"),
+            };
 }
 
 static void read_iterations(void *context, CsvReader *csv)
@@ -197,7 +199,7 @@ static void read_iterations(void *context, CsvReader *csv)
     int number = csv_column(csv, "Iteration ID"), model = csv_column(csv, "Model ID");
     int device = csv_column(csv, "Device_id");
 
-    for (Interval after; csv_next(csv) && stored_row_span(csv, end, duration, &after);) {
+    for (Interval after; stored_next_span(csv, end, duration, &after);) {
         Iteration iteration = {
             .start_ns = after.start - (after.end - after.start),
             .end_ns = after.start,

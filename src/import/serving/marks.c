@@ -9,16 +9,6 @@ typedef struct {
     double ns_per_tick;
 } MarkClock;
 
-/* A side file lies in the folder `host`, which is the database's own or its parent. */
-static const char *side_file(Arena *arena, const char *database, const char *name)
-{
-    const char *folder = path_parent(arena, database), *beside = path_join(arena, folder, name);
-    const char *below = path_join(arena, path_join(arena, folder, "host"), name);
-    return path_exists(beside)  ? beside
-           : path_exists(below) ? below
-                                : path_join(arena, path_parent(arena, folder), name);
-}
-
 static int64_t logged_number(Str log, const char *label)
 {
     int64_t number = 0;
@@ -33,8 +23,8 @@ static int64_t logged_number(Str log, const char *label)
 static bool read_clock(Source *source, Arena *arena, MarkClock *clock, Error *err)
 {
     const Json *info, *start;
-    if (!json_parse_file(arena, side_file(arena, source->path, "info.json"), &info, err) ||
-        !json_parse_file(arena, side_file(arena, source->path, "start_info"), &start, err))
+    if (!json_parse_file(arena, serving_side_file(arena, source->path, "info.json"), &info, err) ||
+        !json_parse_file(arena, serving_side_file(arena, source->path, "start_info"), &start, err))
         return false;
 
     source->host =
@@ -47,7 +37,7 @@ static bool read_clock(Source *source, Arena *arena, MarkClock *clock, Error *er
         return true;
 
     Str log;
-    if (!input_read_all(arena, side_file(arena, source->path, "host_start.log"), MIB, &log, err))
+    if (!input_read_all(arena, serving_side_file(arena, source->path, "host_start.log"), MIB, &log, err))
         return false;
     *clock = (MarkClock){believable_time(clock->unix_ns + logged_number(log, "clock_monotonic_raw") - monotonic_ns),
                          logged_number(log, "cntvct"), 1000 / megahertz};

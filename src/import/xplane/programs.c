@@ -49,8 +49,7 @@ static void read_program(void *context, size_t index)
     Error err;
     HloModule *module = hlo_module_read(&program->arena, program->proto, &err);
     if (!module)
-        notice(reading->notices, NOTICE_WARNING, reading->path, "the program %.*s is left out: %s",
-               STR_ARGS(program->name), err.message);
+        hlo_leave_out(program->proto, program->name, reading->path, &err, reading->notices);
     else if (reading->with_gpu_costs)
         hlo_module_add_gpu_costs(&program->arena, module);
     program->module = module;

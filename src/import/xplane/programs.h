@@ -19,7 +19,7 @@ typedef struct {
 /* Decodes none of them. The list lives in the space, and needs `xprograms_free` once they are read. */
 XPrograms xprograms_list(XSpace *space);
 
-/* Decodes them all. One that is damaged is left out with a warning. */
+/* Decodes them all. One that cannot be decoded is left out with a notice. */
 void xprograms_read(XPrograms *programs, bool with_gpu_costs, const char *path, Notices *notices);
 void xprograms_free(XPrograms *programs);
 
