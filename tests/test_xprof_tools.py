@@ -5,40 +5,47 @@ import lzma
 import random
 import re
 import shlex
+from functools import partial
+from statistics import mean
 from urllib.parse import parse_qsl
 
 import pytest
 
-from support.program import anyprof
+import xprof_tool_cases as cases
+from support.perfetto import perfetto_meaning
+from support.program import PROGRAM, anyprof
 from support.server import serve, served_reply
-from support.xprof_compare import Reply, difference, meaning
-from xprof_tool_cases import CASES, REFERENCES, perfetto_meaning, write_run
+from support.xprof_compare import RECV_STALL, Reply, check, comparable, difference
+from xplane_cases import allocation
+from xprof_tool_cases import CASES, REFERENCES, call, calls, requests, write_run
 from xspace import US, Plane, space
 
-RECV_STALL = 9  # XProf always has 0 there.
+# These have an infeed or outfeed that outranks a custom call, which XProf then counts twice.
+COUNTED_TWICE = {"tpu_steps", "tpu_without_launches", "tpu_stat_types", "tpu_hosts", "two_device_types"}
 
 
 def ask(run, request):
-    if "perfetto=true" in request:
+    interface, rest = request.split(" ", 1)
+    if "perfetto=true" in rest:
         with serve(path=run) as server:
-            query = dict(parse_qsl(request.partition("?")[2]))
+            query = dict(parse_qsl(rest.partition("?")[2]))
             reply = server.get("data", session_path=run.resolve(), run=run.name, **query)
         return Reply(reply.status, json.dumps(perfetto_meaning(reply.body)))
-    if "?" in request:
-        return served_reply(run, request)
+    if interface == "http":
+        return served_reply(run, rest)
 
-    result = anyprof(*shlex.split(request), cwd=run.parent, code=(0, 1, 2, 3, 4))
+    result = anyprof(*shlex.split(rest), cwd=run.parent, code=(0, 1, 2, 3, 4))
     return Reply(result.returncode, result.stdout)
 
 
-def comparable(request, reply):
-    value = meaning(reply)
+def where_xprof_is_right(name, request, reply):
+    """Each figure that is left out has a test of its own below."""
+    value = comparable(request, reply)
     if "tag=overview_page" in request:  # Its latencies, but for the mean, where XProf shows the median.
         return value[4]["rows"][1:]
-    if "tag=megascale_stats&" in request and "perfetto" not in request:  # In the order of a hash table.
-        value[0]["rows"].sort(key=str)
-        for row in value[0]["rows"]:
-            del row["c"][RECV_STALL]
+    if "diff_sessions" in request and name in COUNTED_TWICE:
+        for metrics in value["kpi_metrics"].values():
+            metrics |= {"custom_call_share_pct": None, "custom_call_warning": None}
     return value
 
 
@@ -46,12 +53,83 @@ def comparable(request, reply):
 def test_a_built_profile_equals_xprof(name, tmp_path):
     run = write_run(name, tmp_path / "run")
     recorded = json.loads(lzma.decompress((REFERENCES / f"{name}.json.xz").read_bytes()))
-    assert list(recorded) == CASES[name][2]
+    assert list(recorded) == requests(name)
     found = {
-        request: difference(comparable(request, ask(run, request)), comparable(request, Reply(**theirs)))
+        request: difference(
+            where_xprof_is_right(name, request, ask(run, request)),
+            where_xprof_is_right(name, request, Reply(theirs["status"], theirs["text"])),
+        )
         for request, theirs in recorded.items()
     }
     assert not any(found.values()), "\n".join(f"{request}: {place}" for request, place in found.items() if place)
+
+
+@pytest.mark.parametrize("name", ["own-h200-jax-train", "own-cpu-jax-train-steps", "own-cpu-jax-two-hosts"])
+def test_the_newer_commands_equal_xprof_on_a_real_profile(name, corpus):
+    assert check(str(PROGRAM), corpus / "xplane" / name, REFERENCES / f"{name}.json.xz", only="")
+
+
+def metrics_of(folder, *hosts):
+    for number, profile in enumerate(hosts):
+        (folder / f"host{number}.xplane.pb").write_bytes(profile)
+    return json.loads(anyprof("diff_sessions", folder, folder).stdout)["kpi_metrics"]["baseline"]
+
+
+def test_a_custom_call_counts_once(tmp_path):
+    """XProf 2.24.4 counts it with infeeds and again without: its share is 83.59%, and its FLOPs are doubled."""
+    metrics = metrics_of(tmp_path, calls(cases.INFEED, call(*cases.PRODUCT), cases.FUSION))
+    product = 2 * 4096 * 8192 * 2048
+    assert metrics["custom_call_share_pct"] == round(990 / (1000 + 990 + 980) * 100, 2)
+    assert metrics["derived_flops_fraction"] == round(product / (product + 10**10), 4)
+
+
+def test_calls_of_one_name_keep_their_own_shapes(tmp_path):
+    """XProf 2.24.4 finds a call's text by its name alone, whichever program it is of."""
+    small = call("f32[512,512]", "f32[512,512] f32[512,512]", program_id=8)
+    metrics = metrics_of(tmp_path, calls(call(*cases.PRODUCT), small, cases.FUSION))
+    guessed = 2 * 4096 * 8192 * 2048 + 2 * 512**3
+    assert metrics["derived_flops_fraction"] == round(guessed / (guessed + 10**10), 4)
+
+
+def test_the_peak_of_several_hosts_is_the_highest(tmp_path):
+    """XProf 2.24.4 has the first host's, and "N/A" where no file has the host's plane."""
+    hosts = [Plane("/host:CPU"), Plane("/host:CPU")]
+    for host, total in zip(hosts, (2**28, 2**29), strict=True):
+        allocation(host, "main", "MemoryAllocation", US, total, total)
+    assert metrics_of(tmp_path, *map(space, hosts))["peak_hbm_gib"] == 0.5
+    assert metrics_of(tmp_path, cases.launches(1), cases.launches(2))["peak_hbm_gib"] == -1
+
+
+def test_each_release_keeps_its_own_figures_in_one_index(tmp_path):
+    lengths = [1 + 1.3 * step**2 % 9 for step in range(6)]
+    for _ in range(2):
+        assert metrics_of(tmp_path, cases.stepped("cpu", range(6)))["step_time_ms"] == f"{mean(lengths[1:-1]):.1f}"
+        assert json.loads(anyprof("get_kpi_metrics", tmp_path).stdout)["step_time_ms"] == f"{mean(lengths):.1f}"
+
+
+def test_the_counters_of_several_listed_hosts_are_read(tmp_path):
+    run = write_run("counter_hosts", tmp_path / "run")
+    for listed in ("host2,host0", "['host0', 'host2']"):
+        reply = json.loads(anyprof("get_perf_counters", run, f"--hosts={listed}").stdout)
+        assert reply["summary"]["hosts"] == reply["capture"]["files_used"] == ["host0", "host2"]
+    assert "USAGE_ERROR" in anyprof("get_perf_counters", run, "--hosts", code=2).stdout  # XProf only exits 2.
+
+
+def test_the_names_of_counters_come_from_xprofs_package(tmp_path):
+    for folder in ("static", "utils"):
+        (tmp_path / "xprof" / folder).mkdir(parents=True)
+    (tmp_path / "xprof/static/trace_viewer_index.html").touch()
+    (tmp_path / "xprof/utils/tpu_counter_ids_v6e.h").write_text(
+        "namespace n {\n// {Ids}.\nenum Ids : uint64_t {\n  // A = 1,\n  MXU_0 =\n    3257466888,\n  B = 7\n};\n}\n"
+    )
+    with serve("--xprof-ui", tmp_path / "xprof", path=tmp_path) as server:
+        names = partial(server.get, "data", run="", tag="perf_counters", names_only=1)
+        assert json.loads(names(device_type="v6e").text) == [
+            {"name": "mxu_0", "val": 3257466888},
+            {"name": "b", "val": 7},
+        ]
+        assert json.loads(names(device_type="v7x").text) == []
+        assert names().status == names(device_type="../v6e").status == 500
 
 
 @pytest.mark.parametrize(
@@ -119,7 +197,7 @@ def test_the_json_of_a_module_holds_its_text_format(tmp_path):
     assert (first["operandIds"], first["isHostTransfer"], first["shape"]["elementType"]) == (["1"], True, "TUPLE")
 
 
-@pytest.mark.parametrize("name", ["async", "launches", "unnamed", "counter_table", "megascale"])
+@pytest.mark.parametrize("name", ["async", "launches", "custom_calls", "unnamed", "counter_table", "megascale"])
 def test_damage_ends_in_an_answer(name, tmp_path):
     """Changes bytes at random. Under a sanitizer this finds reads and sums that go too far."""
     whole = sorted(write_run(name, tmp_path / "whole").iterdir())[0].read_bytes()
@@ -134,6 +212,7 @@ def test_damage_ends_in_an_answer(name, tmp_path):
             if CASES[name][0] == "2.24.4":
                 for command in ("inspect_capture", "get_device_time_attribution", "analyze_async_overlap"):
                     json.loads(anyprof(command, run, code=(0, 3, 4, 6)).stdout)
+                json.loads(anyprof("diff_sessions", run, run, code=(0, 3, 4, 6)).stdout)
                 continue
             for tag in ("inference_profile", "perf_counters", "kernel_utilization", "megascale_stats"):
                 reply = server.get("data", session_path=run.resolve(), run=run.name, tag=tag, perfetto="true")

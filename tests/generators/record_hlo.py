@@ -1,23 +1,20 @@
 #!/usr/bin/env python3
 """Records XProf's replies about the profile of hlo_cases.py. XProf listens on every interface, so:
 
-unshare -n sh -c 'ip link set lo up && PYTHONPATH=tests/support tests/generators/record_hlo.py XPROF'
+unshare -n sh -c 'ip link set lo up && PYTHONPATH=tests tests/generators/record_hlo.py XPROF'
 """
 
-import json
-import lzma
 import random
 import re
-import socket
 import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
 
-from xprof_replies import asking
-
 from hlo_cases import REFERENCES, programs, write_run
 from hlo_proto import numbered
+from support.xprof_compare import need_own_network, save
+from support.xprof_replies import Reply, asking
 
 COMMANDS = """list_hlo_modules
 get_hlo_module_content
@@ -84,7 +81,7 @@ def record(ask):
         text = re.sub(r"(?ms)^stylesheet=<.*?\n>$|^//[^\n]*", "", short_ids(text)) if text[:7] == "digraph" else text
         if "timeline=" in request:
             text = "".join(re.findall(r"(?s)`(graph G .*?)`", text))
-        replies[request] = {"status": status, "text": re.sub(r',\s*"traceback": ".*"', "", text)}
+        replies[request] = Reply(status, text)
         return text
 
     for request in [f"cli {command}" for command in COMMANDS] + ["http module_list?", data("hlo_stats", host="vm")]:
@@ -104,10 +101,9 @@ def record(ask):
 
 
 def main():
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit(__doc__)
+    need_own_network()
     with tempfile.TemporaryDirectory() as folder, asking(sys.argv[1], write_run(Path(folder))) as ask:
-        (REFERENCES / "replies.json.xz").write_bytes(lzma.compress(json.dumps(record(ask), indent=0).encode()))
+        save(record(ask), REFERENCES / "replies.json.xz")
 
 
 if __name__ == "__main__":

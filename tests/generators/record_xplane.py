@@ -4,16 +4,13 @@
 unshare -n sh -c 'ip link set lo up && PYTHONPATH=tests tests/generators/record_xplane.py XPROF [CASE ...]'
 """
 
-import json
-import lzma
 import re
-import socket
 import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
 
-from support.xprof_compare import WRONG_FOR_SEVERAL_HOSTS, Reply, difference, meaning
+from support.xprof_compare import WRONG_FOR_SEVERAL_HOSTS, Reply, difference, meaning, need_own_network, save
 from support.xprof_replies import asking, explore
 from xplane_cases import CASES, REFERENCES, write_run
 
@@ -65,17 +62,12 @@ def record(xprof, name, run):
         replies |= {f"cli {command}": ask(f"cli {command}") for command in CASES[name][1]}
 
     is_wrong = len(list(run.iterdir())) > 1 and WRONG_FOR_SEVERAL_HOSTS
-    kept = {
-        request: {"status": reply.status, "text": re.sub(r',\s*"traceback": ".*"', "", reply.text)}
-        for request, reply in replies.items()
-        if not (is_wrong and re.search(is_wrong, request))
-    }
-    (REFERENCES / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(kept, indent=0).encode()))
+    kept = {request: reply for request, reply in replies.items() if not (is_wrong and re.search(is_wrong, request))}
+    save(kept, REFERENCES / f"{name}.json.xz")
 
 
 def main():
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit(__doc__)
+    need_own_network()
     REFERENCES.mkdir(exist_ok=True)
     for name in sys.argv[2:] or CASES:
         with tempfile.TemporaryDirectory() as folder:

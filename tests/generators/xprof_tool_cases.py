@@ -1,11 +1,10 @@
 """Profiles for XProf's less common tools, and what to ask about each. record_xprof_tools.py records the replies."""
 
-import gzip
 import random
-import struct
 from pathlib import Path
 
-from hlo_proto import field, fields, message
+import xplane_cases
+from hlo_proto import field, message
 from xplane_cases import gpu_tensorflow, instruction, on_device, tpu_job, tpu_sparse_cores
 from xspace import US, Plane, Reference, Unsigned, gpu, space, tpu
 
@@ -73,8 +72,97 @@ def operators(seed, kernel_flops):
     return space(core)
 
 
-NEWER = ["inspect_capture run", "get_device_time_attribution run", "analyze_async_overlap run", "export_json run"]
-DIFF = "diff_sessions --baseline_session_id=run/host0.xplane.pb --optimized_session_id=run/host1.xplane.pb"
+def stepped(device, steps, longer_us=0, **host_stats):
+    """Each step has another length. `device` is "cpu", "gpu" or "tpu"."""
+    host, core = Plane("/host:CPU", **host_stats), gpu(0) if device == "gpu" else tpu(0)
+    for step in steps:
+        at, length = (100 + 20_000 * step) * US, (1000 + 1300 * step**2 % 9000 + longer_us) * US
+        start, busy = at + 9 * US, length - 20 * US
+        host.add("main", "train", at, length, _r=1, step_num=step)
+        if device == "cpu":
+            host.add("main", "sum:Add", start, busy)
+        elif device == "gpu":
+            link = {"correlation_id": Unsigned(step + 1)}
+            host.add("main", "sum", at + US, US, device_id=0, **link)
+            core.add("Stream #1", "sum", start, busy, kernel_details="regs:1", tf_op="sum:Add", **link)
+        else:
+            host.add("main", "DoEnqueueProgram", at + US, US, device_ordinal=0, queue_id=0, run_id=step)
+            core.add("Steps", str(step), start, busy, **on_device(start, busy))
+            core.add("XLA Modules", "jit_f(7)", start, busy, run_id=step, queue_id=0)
+            kind = instruction(core, "fusion.1", "loop fusion", 10**12)
+            core.add("XLA Ops", kind, start, busy - US, **on_device(start, busy - US))
+    return space(host, *[core] * (device != "cpu"))
+
+
+def calls(*operators):
+    """Each operator is a text, a category, the stats of its kind and those of its two runs. The first is longest."""
+    core, at = tpu(0), US
+    for number, (text, category, stated, of_run) in enumerate(operators):
+        name, length = text.split()[0].lstrip("%"), (1000 - 10 * number) * US
+        program = {"program_id": Unsigned(7), "symbol_id": number + 1}
+        kind = core.kind(text, name, hlo_category=category, **program | stated)
+        for _ in range(2):
+            core.add("XLA Ops", kind, at, length, **on_device(at, length) | of_run)
+            at += length
+    return space(core, Plane("/host:CPU"))
+
+
+def call(result, operands, rest="", name="kernel.1", category="custom-call", **stated):
+    operands = ", ".join(f"{shape}{{1,0:T(8,128)}} %p" for shape in operands.split())
+    return (f"%{name} = {result} custom-call({operands}){rest}", category, stated, {})
+
+
+PRODUCT = ("bf16[4096,8192]{1,0:T(8,128)(2,1)}", "bf16[4096,2048] bf16[2048,8192]")
+ATTENTION = ("bf16[64,1024,128]", "s32[4] bf16[64,1024,128] bf16[64,4096,128] bf16[64,4096,128]")
+FUSION = ("%fusion.9 = f32[8] fusion()", "loop fusion", {"flops": 10**10}, {})
+INFEED = ("%infeed.9 = f32[8] infeed()", "infeed", {}, {})
+STATED_BY_RUNS = {"flops": 10**6, "model_flops": 2 * 10**6, "bytes_accessed": 10**6}
+CALLS = [
+    [call(*PRODUCT)],
+    [call(*PRODUCT), FUSION],
+    [call(*PRODUCT), call("f32[8]", "f32[8]", name="kernel.2")],
+    [call(*PRODUCT, flops=10**9)],
+    [call("(s8[99999999], f32[3,4096,8192], f32[2,9,9])", "f32[] f32[7,7] f32[3,8192,2048] f32[3,2048,4096]")],
+    [call("()", "f32[4096,2048] f32[8192,2048] f32[4096,8192]")],
+    [call(PRODUCT[0], "f32[7,7] " * 9 + PRODUCT[1])],
+    [call(*ATTENTION, name="splash.1")],
+    [call(*ATTENTION)],
+    [call("f32[64,2048,128]", "f32[64,2048,128] " * 3, ', custom_call_target="Flash"')],
+    [call("f32[64,2048,128]", "f32[64,2048,128] " * 2 + "f32[5,5]", ', custom_call_target="Flash"')],
+    [call(*PRODUCT, ', custom_call_target="AllocateBuffer"')],
+    [call(*PRODUCT, ', backend_config={"cost_estimate":{"flops":"500","bytes_accessed":"0"}}')],
+    [call(*PRODUCT, ', backend_config={"cost_estimate":{"flops":0,"bytes_accessed":70}}')],
+    [call(*PRODUCT, ', backend_config={"cost_estimate":{"flops":"0","transcendentals":"5"}}')],
+    [call(*PRODUCT, category="unknown")],
+    [call(*PRODUCT, category="convolution")],
+    [call(*PRODUCT, name="custom-call.3", category="convolution")],
+    [(*call("f32[8]", "", flops=10**7)[:3], STATED_BY_RUNS), (*call("f32[8]", "", name="k.2")[:3], STATED_BY_RUNS)],
+]
+
+
+def diffs(*pairs):
+    """Of hosts, by their numbers."""
+    return [
+        f"diff_sessions --baseline_session_id=run/host{a}.xplane.pb --optimized_session_id=run/host{b}.xplane.pb"
+        for a, b in pairs
+    ]
+
+
+def diffs_of_each(count):
+    return diffs(*((number, min(number + 1, count - 1)) for number in range(0, count, 2)))
+
+
+def matrix_use(percent):
+    return {"matrix_unit_utilization_percent": percent}
+
+
+NEWER_COMMANDS = """inspect_capture run
+get_device_time_attribution run
+analyze_async_overlap run
+list_xplane_lines run
+export_json run
+diff_sessions --baseline_session_id=run --optimized_session_id=run""".splitlines()
+NEWER, DIFF_OF_RUN = NEWER_COMMANDS[:3], NEWER_COMMANDS[-1]
 
 # ---- Inference ----
 
@@ -205,11 +293,16 @@ def waiting_for_host(idle):
     return space(host, *cores)
 
 
+COUNTER_COMMANDS = """get_utilization_viewer run
+get_utilization_viewer run --device=1 --node=1
+get_utilization_viewer run --host=3
+compute_utilization ./run --device=1 --output_format=dict
+get_kernel_utilization ./run
+get_kernel_utilization ./run --kernel_name=mat
+get_kernel_utilization ./run --duration_us=70.5
+get_kernel_utilization ./run --duration_us=9 --force_duration""".splitlines()
 COUNTERS = [f"data?tag={tag}&host=vm" for tag in ("utilization_viewer", "kernel_utilization")]
-COUNTERS += ["run_tools?", "get_utilization_viewer run", "get_utilization_viewer run --device=1 --node=1"]
-COUNTERS += ["get_utilization_viewer run --host=3", "compute_utilization ./run --device=1 --output_format=dict"]
-COUNTERS += [f"get_kernel_utilization ./run {flags}" for flags in ("", "--kernel_name=mat", "--duration_us=70.5")]
-COUNTERS += ["get_kernel_utilization ./run --duration_us=9 --force_duration"]
+COUNTERS += ["run_tools?", *COUNTER_COMMANDS]
 
 
 def few_counters(number):
@@ -298,49 +391,6 @@ def megascale(seed, runs=3):
     return space(host, programs, network, *cores)
 
 
-def wire_fields(data):
-    """A protobuf message as lists of values by number. A fixed64 comes as its bytes."""
-    by_number = {}
-    for number, value, _ in fields(data):
-        by_number.setdefault(number, []).append(value)
-    return by_number
-
-
-def perfetto_meaning(packed):
-    """A Perfetto trace's packets, with text in place of interned ids, and flows numbered as they first appear."""
-    texts, flows, packets = {}, {}, []
-
-    def flow(number):
-        return flows.setdefault(number, len(flows))
-
-    def real(bits):
-        return struct.unpack("<d", bits)[0]
-
-    def value(note, is_flow):
-        if 12 in note:
-            return [value(wire_fields(item), is_flow) for item in note[12]]
-        if 4 in note:
-            return flow(note[4][0]) if is_flow else note[4][0]
-        if 3 in note:
-            return {"unsigned": note[3][0]}
-        return real(note[5][0]) if 5 in note else texts[29, note[17][0]]
-
-    for packet in map(wire_fields, wire_fields(gzip.decompress(packed)).get(1, [])):
-        for kind, entries in wire_fields(packet.get(12, [b""])[0]).items():
-            texts |= {(kind, entry[1][0]): entry[2][0].decode() for entry in map(wire_fields, entries)}
-        shown = {"time": packet.get(8), "sequence": packet[10], "flags": packet[13]}
-        if 60 in packet:
-            shown["track"] = repr(sorted(wire_fields(packet[60][0]).items()))
-        for event in map(wire_fields, packet.get(11, [])):
-            shown |= {"track": event[11], "type": event[9], "name": [texts[2, name] for name in event.get(10, [])]}
-            shown["flows"] = [flow(int.from_bytes(number, "little")) for number in event.get(47, [])]
-            shown["counter"] = event.get(30, []) + [real(bits) for bits in event.get(44, [])]
-            notes = {texts[3, note[1][0]]: note for note in map(wire_fields, event.get(4, []))}
-            shown["args"] = {name: value(notes[name], name.startswith("flow_")) for name in sorted(notes)}
-        packets.append(shown)
-    return packets
-
-
 MEGASCALE = ["run_tools?", "hosts?tag=megascale_stats", "data?tag=megascale_stats&host=ALL_HOSTS"]
 MEGASCALE += ["data?tag=megascale_stats&host=host1", "data?tag=megascale_stats&host=host0&perfetto=true"]
 
@@ -350,21 +400,50 @@ CASES = {
         "2.24.4",
         lambda: [asynchronous(1), asynchronous(2)],
         [
-            *NEWER[:3],
+            *NEWER,
             "list_xplane_lines run/host1.xplane.pb",
             "inspect_capture run --host=nobody",
             "get_device_time_attribution run --host=host0 --noinclude_summary",
             "analyze_async_overlap run --host=host0 --top_k=3 --hidden_threshold=0.5 --exposed_threshold=0.4",
             "analyze_async_overlap run --hidden_threshold=0.05",
+            "analyze_async_overlap run --backend=other",
+            "analyze_async_overlap run --host=host1 --backend=xplane --top_k=0 --bypass_cache",
+            "get_device_time_attribution run host1 False",
+            "export_json --logdir=run --host=host1",
         ],
     ),
-    "launches": ("2.24.4", lambda: [launches(1), launches(2)], [*NEWER[:3], f"{NEWER[1]}/host1.xplane.pb"]),
+    "launches": ("2.24.4", lambda: [launches(1), launches(2)], [*NEWER, f"{NEWER[1]}/host1.xplane.pb", *diffs((0, 1))]),
     "two_runs": (
         "2.24.4",
         lambda: [operators(1, 10**10), operators(2, 0)],
-        [DIFF, "export_json run/host0.xplane.pb"],
+        [*diffs((0, 1)), "export_json run/host0.xplane.pb"],
     ),
-    "other_devices": ("2.24.4", lambda: [*gpu_tensorflow(), *tpu_sparse_cores()], NEWER[:3]),
+    "other_devices": ("2.24.4", lambda: [*gpu_tensorflow(), *tpu_sparse_cores()], [*NEWER, *diffs((0, 1))]),
+    **{name: ("2.24.4", build, NEWER_COMMANDS) for name, (build, _) in xplane_cases.CASES.items()},
+    "idle_core": ("2.24.4", lambda: [serving(2, 3, batches=False, root="TfrtModelRun")], NEWER_COMMANDS),
+    "two_device_types": ("2.24.4", lambda: [waiting_for_host(True)], [DIFF_OF_RUN]),
+    "step_counts": (
+        "2.24.4",
+        lambda: [stepped(device, range(count)) for count in (5, 6) for device in ("cpu", "gpu", "tpu")],
+        diffs_of_each(6),
+    ),
+    **{
+        f"{device}_host_steps": (
+            "2.24.4",
+            lambda device=device: [stepped(device, range(6), **matrix_use(8.0)), stepped(device, range(2, 9), 300)],
+            [DIFF_OF_RUN],
+        )
+        for device in ("cpu", "gpu", "tpu")
+    },
+    "matrix_use": (
+        "2.24.4",
+        lambda: [
+            stepped("tpu", [1], **stats)
+            for stats in (matrix_use(12.5), matrix_use(0.0), matrix_use(-1.0), {"hbm_utilization_percent": 12.5})
+        ],
+        diffs_of_each(4),
+    ),
+    "custom_calls": ("2.24.4", lambda: [calls(*operators) for operators in CALLS], diffs_of_each(len(CALLS))),
     "batched": ("2.23.2", lambda: [serving(1, 450)], INFERENCE),
     "unbatched": ("2.23.2", lambda: [serving(2, 9, batches=False, root="TfrtModelRun")], INFERENCE),
     "unnamed": ("2.23.2", lambda: [serving(3, 9, models=())], INFERENCE),
@@ -388,11 +467,26 @@ CASES = {
                 "",
                 "--nonon_zero_only --limit=9 --chip_id=7",
                 "--counter_filter='READS [14]' --set_filter=HB",
+                "vm counters_1 reads hbm 5 False 1",
+                "--stall_groups --limit=1",
             )
+        ],
+    ),
+    "counter_hosts": (
+        "2.24.4",
+        lambda: [few_counters(number) for number in range(3)],
+        [
+            f"get_perf_counters run {flags}"
+            for flags in ("--hosts=host1", "--hosts=[host2]", "--hosts=host1,host1", "--hosts=nobody")
         ],
     ),
     "megascale": ("2.23.2", lambda: [megascale(1), megascale(2, runs=2)], MEGASCALE),
 }
+
+
+def requests(name):
+    """In the form of support/xprof_replies.py."""
+    return [f"{'http' if '?' in request else 'line'} {request}" for request in CASES[name][2]]
 
 
 def write_run(name, folder):

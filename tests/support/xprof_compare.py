@@ -2,29 +2,34 @@
 """Compare a program's CLI and HTTP replies with XProf's.
 
     xprof_compare.py check PROGRAM RUN EXPECTED.json.xz [--only REGEX]
-    xprof_compare.py record XPROF RUN EXPECTED.json.xz
+    xprof_compare.py record XPROF RUN EXPECTED.json.xz [--newer]
 
 RUN is a folder of XPlane files, or one file. `check` prints each request whose reply differs, and exits 1 if any does.
+`record` asks XProf 2.23.2 for all that the run offers, or with `--newer` asks 2.24.4 for the commands that it added.
 What XProf itself varies from run to run (tie order, flow ids, heap addresses) is left out of the comparison.
 Advice and messages are ours to word: there must be as many, quoting the same percentages.
 XProf listens on every interface, so `record` runs only where loopback is the only one:
 
-    unshare -n sh -c 'ip link set lo up && xprof_compare.py record ...'
+    unshare -n sh -c 'ip link set lo up && PYTHONPATH=tests:tests/generators tests/support/xprof_compare.py record ...'
 """
 
 import argparse
+import itertools
 import json
 import lzma
 import math
 import re
 import socket
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from support.xprof_replies import Reply, asking, explore
+from support.xprof_replies import Ask, Reply, asking, explore, explore_newer
 
 RECORDINGS = 4
+LISTED_KERNELS = 20
+RECV_STALL = 9  # A column of megascale_stats, where XProf always has 0.
 IGNORED = {
     "__cached__",
     "__cache_age_s__",
@@ -55,7 +60,8 @@ UNORDERED = {
     "memoryProfileSnapshots",
 }
 PROSE_FIELDS = (
-    r"\.(reasons|recommendations|info|guidance|message|warnings|\w*(statement|conclusion|nextstep))(\[\d+])?$"
+    r"\.(reasons|recommendations|info|guidance|message|warnings|how_to_get|\w*(statement|conclusion|nextstep))"
+    r"(\[\d+])?$"
 )
 # XProf's CLI has no statistics for several hosts, and its server answers for one host from the cache of all.
 WRONG_FOR_SEVERAL_HOSTS = (
@@ -180,35 +186,69 @@ def difference(ours: Any, theirs: Any, at: str = "") -> str | None:
     return next(filter(None, (difference(*pair) for pair in pairs)), None)
 
 
-def record(xprof: str, run: Path, expected: Path) -> None:
-    """Keep each reply on which fresh XProf processes agree."""
+def untie_kernels(diff: dict[str, Any]) -> None:
+    """Kernels that changed by as much come in the order of a hash table, which also picks the last to be listed."""
+    lines = diff["markdown_summary"].split("\n")
+    heading = len(lines) - len(diff["kernel_diffs"])
+    pairs = zip(diff["kernel_diffs"], lines[heading:], strict=True)
+    ties = [
+        (change, sorted(tied, key=sort_key))
+        for change, tied in itertools.groupby(pairs, key=lambda pair: abs(pair[0]["delta_duration_us"]))
+    ]
+    if len(diff["kernel_diffs"]) == LISTED_KERNELS and len(ties[-1][1]) > 1:
+        ties[-1] = (ties[-1][0], [({}, "")] * len(ties[-1][1]))
+    diff["kernel_diffs"] = [[change, [list(pair) for pair in tied]] for change, tied in ties]
+    diff["markdown_summary"] = lines[:heading]
+
+
+def comparable(request: str, reply: Reply) -> Any:
+    """The meaning of a reply, without what is arbitrary in the replies to that request."""
+    value = meaning(reply)
+    if reply.status == 0 and request.startswith("line diff_sessions"):
+        untie_kernels(value)
+    if reply.status == 200 and "data?tag=megascale_stats&" in request and "perfetto" not in request:
+        value[0]["rows"].sort(key=str)
+        for row in value[0]["rows"]:
+            del row["c"][RECV_STALL]
+    return value
+
+
+def need_own_network() -> None:
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("record needs a network namespace of its own: see --help")
+        sys.exit("XProf listens on every interface, so run this in: unshare -n sh -c 'ip link set lo up && ...'")
+
+
+def save(replies: dict[str, Reply], expected: Path, same_bytes: set[str] | None = None) -> None:
+    kept = {
+        request: {"status": reply.status, "text": re.sub(r',\s*"traceback": ".*"', "", reply.text)}
+        | ({} if same_bytes is None else {"same_bytes": request in same_bytes})
+        for request, reply in replies.items()
+    }
+    expected.write_bytes(lzma.compress(json.dumps(kept, indent=0).encode()))
+
+
+def record(
+    xprof: str, run: Path, expected: Path, questions: Callable[[Ask], dict[str, Reply]], recordings: int = RECORDINGS
+) -> None:
+    """Keep each reply on which fresh XProf processes agree."""
+    need_own_network()
     with asking(xprof, run) as ask:
-        replies = explore(ask)
-    same_bytes = set(replies)
-    for _ in range(RECORDINGS - 1):
+        replies = questions(ask)
+    same_bytes = set(replies) if recordings > 1 else set()
+    for _ in range(recordings - 1):
         with asking(xprof, run) as ask:
             for request, reply in list(replies.items()):
                 again = ask(request)
                 if again != reply or reply.status not in (0, 200):
                     same_bytes.discard(request)
-                if varies := difference(meaning(again), meaning(reply)):
+                if varies := difference(comparable(request, again), comparable(request, reply)):
                     print(f"left out, XProf varies: {request}: {varies}")
                     del replies[request]
     if len(list(run.glob("*.xplane.pb"))) > 1:
         replies = {
             request: reply for request, reply in replies.items() if not re.search(WRONG_FOR_SEVERAL_HOSTS, request)
         }
-    kept = {
-        request: {
-            "status": reply.status,
-            "same_bytes": request in same_bytes,
-            "text": re.sub(r',\s*"traceback": ".*"', "", reply.text) if reply.status else reply.text,
-        }
-        for request, reply in replies.items()
-    }
-    expected.write_bytes(lzma.compress(json.dumps(kept, indent=0).encode()))
+    save(replies, expected, same_bytes)
 
 
 def check(program: str, run: Path, expected: Path, only: str) -> bool:
@@ -221,7 +261,7 @@ def check(program: str, run: Path, expected: Path, only: str) -> bool:
     with asking(program, run) as ask:
         for request, theirs in wanted.items():
             ours = ask(request)
-            their_meaning = meaning(Reply(theirs["status"], theirs["text"]))
+            their_meaning = comparable(request, Reply(theirs["status"], theirs["text"]))
             if (
                 theirs["same_bytes"]
                 and not has_prose(their_meaning)
@@ -229,7 +269,7 @@ def check(program: str, run: Path, expected: Path, only: str) -> bool:
             ):
                 stable += 1
                 identical += ours.text == theirs["text"]
-            if differs := difference(meaning(ours), their_meaning):
+            if differs := difference(comparable(request, ours), their_meaning):
                 print(f"{request}: {differs}")
             else:
                 equal += 1
@@ -244,9 +284,10 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     parser.add_argument("expected", type=Path)
     parser.add_argument("--only", default="", help="check only the requests that match, such as ^cli or tag=hlo_stats")
+    parser.add_argument("--newer", action="store_true", help="record the commands of XProf 2.24.4")
     args = parser.parse_args()
     if args.verb == "record":
-        record(args.program, args.run, args.expected)
+        record(args.program, args.run, args.expected, explore_newer if args.newer else explore)
     else:
         sys.exit(not check(args.program, args.run, args.expected, args.only))
 

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     const Invocation *invocation;
     const char *session; /* The run as the user named it. */
-    Str capture;         /* For RUN_AS_CHOSEN: the member that says which files were read. */
+    Str capture;         /* Where hosts can be picked: the member that says which files were read. */
     XprofRun run;
     Source source; /* If it lies in a store. */
     Inputs inputs; /* Of a run in another format than XPlane. */
@@ -33,6 +33,7 @@ typedef enum {
     RUN_AS_NAMED,  /* A file is itself, and a folder all that lies under it. */
     RUN_AS_LATEST, /* A file is itself, and a log directory its latest run. */
     RUN_AS_CHOSEN, /* The same, but HOST_PARAMETER picks one host, and the reply says which were read. */
+    RUN_AS_LISTED, /* The same, and the parameter `hosts` picks several. */
     RUN_NOT_NEEDED,
 } RunNaming;
 

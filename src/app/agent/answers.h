@@ -43,8 +43,12 @@ bool is_custom_call(Str category);
 /* Leaves the object open. */
 void put_hlo_row(Call *call, const OpStats *stats, const HloRow *row);
 
-/* Leaves the object open. With `nulls_unknown`, a figure that was not measured is null, and not 0. */
-bool put_kpi_metrics(Call *call, bool nulls_unknown, Error *err);
+/* Leaves the object open. `efficiency` is a device's share of its roofline. By XProf 2.24's rules, a figure that was
+ * not measured is null, and not 0. */
+bool put_kpi_metrics(Call *call, const OpStats *stats, double efficiency, Error *err);
+
+/* side_metrics.c: the same, with what XProf 2.24 adds. */
+bool put_side_metrics(Call *side, const OpStats *stats, Error *err);
 
 /* What the two commands that rank operators say of kernels whose work the compiler cannot see. */
 #define CUSTOM_CALL_GUIDANCE                                                                                           \

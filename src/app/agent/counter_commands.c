@@ -128,12 +128,15 @@ static const Parameter kernel_parameters[] = {
 };
 
 static const Parameter reading_parameters[] = {
-    {"kernel_filter", PARAMETER_TEXT, "REGEX", .about = "Only lines whose name it matches, in any case"},
-    {"counter_filter", PARAMETER_TEXT, "REGEX", .about = "Likewise, for a counter's name or description"},
-    {"set_filter", PARAMETER_TEXT, "REGEX", .about = "Likewise, for its sets"},
-    {"chip_id", PARAMETER_NUMBER, "N", .about = "Only this chip"},
-    {"non_zero_only", PARAMETER_SWITCH, .about = "Leave out readings of all zeros or all ones", .fallback = "True"},
-    {"limit", PARAMETER_NUMBER, "N", "How many to list; -1 for all", .fallback = "50"},
+    {"hosts", PARAMETER_TEXT, "NAMES", "Only these hosts, with commas", .by_position = true},
+    {"kernel_filter", PARAMETER_TEXT, "REGEX", "Only lines whose name it matches, in any case", .by_position = true},
+    {"counter_filter", PARAMETER_TEXT, "REGEX", "Likewise, for a counter's name or description", .by_position = true},
+    {"set_filter", PARAMETER_TEXT, "REGEX", "Likewise, for its sets", .by_position = true},
+    {"chip_id", PARAMETER_NUMBER, "N", "Only this chip", .by_position = true},
+    {"non_zero_only", PARAMETER_SWITCH, .about = "Leave out readings of all zeros or all ones", .fallback = "True",
+     .by_position = true},
+    {"limit", PARAMETER_NUMBER, "N", "How many to list; -1 for all", .fallback = "50", .by_position = true},
+    {"stall_groups", PARAMETER_SWITCH, .about = "Says that they are unavailable, as XProf's public build does"},
     HOST_PARAMETER(false),
     {0},
 };
@@ -151,6 +154,6 @@ const AgentCommand counter_commands[] = {
     KERNEL_UTILIZATION("compute_utilization", "The same as get_kernel_utilization"),
     {AGENT_COMMAND("get_perf_counters", reading_parameters, "The largest readings of hardware counters",
                    "They are as the profile stores them, of any device.", " --counter_filter hbm"),
-     answer_readings, RUN_AS_CHOSEN, .wrong_type = STATUS_USAGE},
+     answer_readings, RUN_AS_LISTED, .wrong_type = STATUS_USAGE},
     {.answer = NULL},
 };

@@ -5,16 +5,6 @@
 #include "base/sort.h"
 #include "base/text.h"
 
-static bool is_any_of(Str name, const char *names)
-{
-    for (Str rest = str_of(names); rest.len;) {
-        Str next = str_split(&rest, '|');
-        if (next.len == name.len && strncasecmp(next.at, name.at, name.len) == 0)
-            return true;
-    }
-    return false;
-}
-
 static LineContent content_on_tpu(Str name)
 {
     size_t ending = MIN(name.len, strlen(" instructions"));

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "app/agent/kernel_stats.h"
+#include <strings.h>
+
 #include "base/number.h"
 #include "base/sort.h"
 #include "base/text.h"
@@ -35,6 +37,16 @@ bool is_device_plane(Scan *scan, Str name)
 {
     (void)scan;
     return str_starts_with(name, "/device:");
+}
+
+bool is_any_of(Str name, const char *names)
+{
+    for (Str rest = str_of(names); rest.len;) {
+        Str next = str_split(&rest, '|');
+        if (next.len == name.len && strncasecmp(next.at, name.at, name.len) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool names_any(Str name, const char *words)

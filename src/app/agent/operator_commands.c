@@ -67,6 +67,7 @@ static bool answer_profile_summary(Call *call, Error *err)
 bool answer_summary_as_json(Call *call, Error *err)
 {
     const OpNode *root;
+    call->run.rules = RULES_2_24;
     if (!program_tree(call, &root, err))
         return false;
 

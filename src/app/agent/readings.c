@@ -238,6 +238,13 @@ static void put_readings(Call *call, Readings *all)
     for (size_t i = 0; i < count; i++)
         put_reading(out, &all->texts, ranked[i].reading);
     json_close(out, ']');
+
+    if (option_flag(call, "stall_groups")) {
+        json_key(out, "stall_groups");
+        reply_status(call, "UNAVAILABLE", "Which counters make up each kind of stall is not public.");
+        put_text(out, "reason", "STALL_GROUPS_UNSUPPORTED_IN_BUILD");
+        json_close(out, '}');
+    }
     json_close(out, '}');
 }
 

@@ -91,6 +91,42 @@ static bool keep_host(Call *call, const char *host, PathList *files, Error *err)
                      call->session, files->count, host);
 }
 
+/* They may be written as Python's list, or only with commas. */
+static Strs listed_hosts(Call *call)
+{
+    Strs names = {0};
+    Literal given = option(call, "hosts");
+    FOR_EACH (item, &given.items)
+        *VEC_ADD(&call->arena, &names) = str_of(item->text);
+
+    Str rest = str_of(given.kind == LITERAL_LIST || given.kind == LITERAL_NONE ? "" : given.text);
+    str_cut_prefix(&rest, "[");
+    str_cut_suffix(&rest, "]");
+    while (rest.len)
+        *VEC_ADD(&call->arena, &names) = str_trim(str_split(&rest, ','));
+    VEC_KEEP_IF(&names, name, name->len);
+    return names;
+}
+
+static bool keep_listed_hosts(Call *call, PathList *files, Error *err)
+{
+    Literal given = option(call, "hosts");
+    if (given.kind == LITERAL_BOOL || (given.kind == LITERAL_TEXT && !*given.text))
+        return error_set(err, STATUS_USAGE, "--hosts needs NAMES");
+
+    Map kept = {0};
+    Strs names = listed_hosts(call);
+    FOR_EACH (name, &names) {
+        PathList one = *files;
+        VEC_DETACH(&call->arena, &one);
+        if (!keep_host(call, arena_copy(&call->arena, *name), &one, err))
+            return false;
+        *map_at(&kept, &call->arena, (uintptr_t)one.at[0]) = true;
+    }
+    VEC_KEEP_IF(files, path, !names.count || *map_at(&kept, &call->arena, (uintptr_t)*path));
+    return true;
+}
+
 static void put_hosts(Buffer *out, const char *key, const PathList *files)
 {
     json_open(json_key(out, key), '[');
@@ -139,12 +175,14 @@ static void describe_capture(Call *call, const char *path, const PathList *used)
     buffer_free(&out);
 }
 
-static bool choose_files(Call *call, const char *path, PathList *files, Error *err)
+static bool choose_files(Call *call, const char *path, RunNaming naming, PathList *files, Error *err)
 {
     const char *host = option_name(call, "host");
     if (host && (!*host || option(call, "host").kind == LITERAL_BOOL))
         return error_set(err, STATUS_USAGE, "--host needs NAME");
     if (host && !keep_host(call, host, files, err))
+        return false;
+    if (naming == RUN_AS_LISTED && !keep_listed_hosts(call, files, err))
         return false;
 
     call->session = host && !is_remote(call->session) ? files->at[0] : call->session;
@@ -172,7 +210,7 @@ static bool find_files(Call *call, const char *logdir, const char *path, RunNami
     if (!files->count)
         return error_set(err, STATUS_PATH, "%s: holds no *.xplane.pb, *.xspace.pb or *.xplane.riegeli (DATA_ABSENT)",
                          path);
-    return naming != RUN_AS_CHOSEN || choose_files(call, path, files, err);
+    return (naming != RUN_AS_CHOSEN && naming != RUN_AS_LISTED) || choose_files(call, path, naming, files, err);
 }
 
 /* A remote run is chosen among the store's names, so that only its own files are fetched. */

@@ -5,7 +5,6 @@
 
 enum { BASELINE, OPTIMIZED, SIDES };
 enum { LISTED_CHANGES = 20, LISTED_OPS = 20 };
-#define NOTABLE_CUSTOM_CALL_PERCENT 10.0
 
 static const char *const side_names[SIDES] = {"baseline", "optimized"};
 
@@ -38,41 +37,6 @@ static bool add_kernels(Diff *diff, Call *side, int which, Error *err)
     diff->total.us[which] = (double)united_length(&time.busy_ns) / 1e3;
     scan_free(&time.scan);
     return ok;
-}
-
-static void put_custom_call_share(Call *side, const OpStats *stats)
-{
-    double percent = 0;
-    FOR_EACH (op, &stats->device_ops.rows)
-        if (is_custom_call(stats_text(stats, op->category)))
-            percent += safe_divide((double)op->sums.self_ps, (double)stats->device_ops.totals.time_ps) * 100;
-
-    if (round_to(percent, 100) >= NOTABLE_CUSTOM_CALL_PERCENT) {
-        put_rounded(&side->reply, "custom_call_share_pct", MIN(percent, 100), 100);
-        put_text(&side->reply, "custom_call_warning",
-                 "Custom calls take %.2f%% of the time, and the compiler may not know their work.",
-                 round_to(percent, 100));
-    }
-}
-
-static bool has_opaque_call(const OpStats *stats)
-{
-    FOR_EACH (op, &stats->device_ops.rows)
-        if (is_custom_call(stats_text(stats, op->category)) && op->sums.self_ps && op->sums.work.flops == 0)
-            return true;
-    return false;
-}
-
-static void finish_metrics(Call *side, const OpStats *stats)
-{
-    Buffer *out = &side->reply;
-    put_text(out, "flops_provenance", "%s", has_opaque_call(stats) ? "opaque_custom_call" : "xla_cost_model");
-    json_double(json_key(out, "derived_flops_fraction"), 0); /* No work is guessed from shapes. */
-    if (stats->facts.hardware > HARDWARE_CPU) {
-        put_text(out, "compute_efficiency_percent", "%.2f%%", roofline_of_run(stats).compute_efficiency * 100);
-        put_custom_call_share(side, stats);
-    }
-    json_close(out, '}');
 }
 
 static void put_operators(Call *side, const OpStats *stats)
@@ -112,11 +76,11 @@ static void put_operators(Call *side, const OpStats *stats)
 
 static bool add_statistics(Diff *diff, Call *side, int which, Error *err)
 {
+    side->run.rules = RULES_2_24;
     const OpStats *stats = run_stats(&side->run, PART_RUN, err);
-    if (!stats || !put_kpi_metrics(side, true, err))
+    if (!stats || !put_side_metrics(side, stats, err))
         return false;
 
-    finish_metrics(side, stats);
     buffer_str(json_key(&diff->metrics, side_names[which]), buffer_view(&side->reply));
     side->reply.len = 0;
     put_operators(side, stats);

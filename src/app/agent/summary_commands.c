@@ -9,7 +9,6 @@
 #include "export/xprof/overview.h"
 
 #define BYTES_PER_GIB 1073741824.0
-#define LEAST_SHOWN_SHARE 0.0005
 #define FLOP_USE "flop_rate_utilization_relative_to_roofline"
 #define MEMORY_USE "memory_bw_utilization_relative_to_hw_limit"
 
@@ -211,9 +210,9 @@ static void put_unknown(Buffer *out, const char *key, const char *status_key, co
     put_text(out, "reason", "%s", reason);
 }
 
-static void put_duty_and_use(Buffer *out, const OpStats *stats, const DataTable *analysis, bool nulls_unknown)
+static void put_duty_and_use(Buffer *out, const OpStats *stats, const DataTable *analysis)
 {
-    bool is_gpu = names_gpu(stats);
+    bool is_gpu = names_gpu(stats), nulls_unknown = stats->facts.rules == RULES_2_24;
     if (nulls_unknown && is_gpu) {
         put_unknown(out, "duty_cycle_percent", "duty_cycle_status", "unavailable",
                     "A duty cycle is worked out only for TPUs.");
@@ -222,33 +221,33 @@ static void put_duty_and_use(Buffer *out, const OpStats *stats, const DataTable 
         put_property(out, "duty_cycle_percent", analysis, "device_duty_cycle_percent");
     }
 
-    bool shows_use =
-        stats->facts.hardware == HARDWARE_TPU &&
-        (stats->facts.matrix_unit_percent > 0 || roofline_of_run(stats).memory_efficiency >= LEAST_SHOWN_SHARE);
+    bool shows_use = !is_gpu && stats->facts.matrix_unit_hosts && stats->facts.matrix_unit_percent >= 0;
     if (nulls_unknown && !shows_use) {
         put_unknown(out, "mxu_utilization_percent", "mxu_utilization_status", is_gpu ? "not_applicable" : "unavailable",
                     "The profile does not show the use of a TPU's matrix units.");
-        put_text(out, "how_to_get", "Run get_device_time_attribution for the figures of each kernel.");
+        put_text(out, "how_to_get", "%s",
+                 stats->facts.hardware == HARDWARE_TPU
+                     ? "Profile with tpu_perf_counters=True, and run get_kernel_utilization."
+                     : "Only a TPU has them. Run get_kernel_stats for the figures of each kernel.");
         json_close(out, '}');
     } else {
         put_property(out, "mxu_utilization_percent", analysis, "mxu_utilization_percent");
     }
 }
 
-bool put_kpi_metrics(Call *call, bool nulls_unknown, Error *err)
+bool put_kpi_metrics(Call *call, const OpStats *stats, double efficiency, Error *err)
 {
     PeakMemory peak;
-    const OpStats *stats = run_stats(&call->run, PART_RUN, err);
-    if (!stats || !read_peak(call, &peak, err))
+    if (!read_peak(call, &peak, err))
         return false;
 
     Buffer *out = &call->reply;
     const DataTable *tables = overview_tables(stats, &call->arena).at;
     json_open(out, '{');
     put_property(out, "step_time_ms", &tables[OVERVIEW_STEPS], "steptime_ms_average");
-    put_duty_and_use(out, stats, &tables[OVERVIEW_ANALYSIS], nulls_unknown);
+    put_duty_and_use(out, stats, &tables[OVERVIEW_ANALYSIS]);
     if (stats->facts.hardware > HARDWARE_CPU)
-        put_text(out, "roofline_utilization", "%s", percent_text(call, roofline_of_run(stats).efficiency));
+        put_text(out, "roofline_utilization", "%s", percent_text(call, efficiency));
     else
         put_property(out, "roofline_utilization", &tables[OVERVIEW_ANALYSIS], FLOP_USE);
     json_double(json_key(out, "peak_hbm_gib"), gibibytes(peak.fullest.peak_bytes, 1));
@@ -262,7 +261,8 @@ bool put_kpi_metrics(Call *call, bool nulls_unknown, Error *err)
 
 static bool answer_kpi_metrics(Call *call, Error *err)
 {
-    bool ok = put_kpi_metrics(call, false, err);
+    const OpStats *stats = run_stats(&call->run, PART_RUN, err);
+    bool ok = stats && put_kpi_metrics(call, stats, roofline_of_run(stats).efficiency, err);
     json_close(&call->reply, '}');
     return ok;
 }

@@ -71,6 +71,9 @@ void server_report(const Notices *notices);
  * is installed. */
 const char *find_xprof_ui(Arena *arena, const char *folder, Error *err);
 
+/* counter_names.c: an empty list where that package is not installed. */
+bool reply_with_counter_names(Visit *visit, Error *err);
+
 /* preload.c: watches for new runs and loads the newest, for as long as the process lives. */
 void preload_start(Server *server);
 

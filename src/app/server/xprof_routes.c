@@ -131,6 +131,9 @@ static const ToolRow *tool_question(Visit *visit, Question *question, Error *err
 
 static bool data_route(Visit *visit, Error *err)
 {
+    if (strcmp(parameter(visit, "tag"), "perf_counters") == 0 && strcmp(parameter(visit, "names_only"), "1") == 0)
+        return reply_with_counter_names(visit, err);
+
     Question question = {0};
     return tool_question(visit, &question, err) && answer_visit(visit, &question, err);
 }

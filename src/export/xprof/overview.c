@@ -117,7 +117,8 @@ static DataTable analysis_table(const OpStats *stats, Arena *arena)
     add_percent(&table, "device_tf_op_percent", percent_of(device.count, host.count + device.count));
     add_percent(&table, "host_op_time_eager_percent", percent_of(host.eager_ps, host.time_ps));
     add_percent(&table, "device_op_time_eager_percent", percent_of(device.eager_ps, device.time_ps));
-    add_percent(&table, "mxu_utilization_percent", facts->matrix_unit_percent / (double)stats->hosts.count);
+    size_t matrix_hosts = facts->rules == RULES_2_24 ? facts->matrix_unit_hosts : stats->hosts.count;
+    add_percent(&table, "mxu_utilization_percent", safe_divide(facts->matrix_unit_percent, (double)matrix_hosts));
     add_percent(&table, "hbm_utilization_percent", facts->hbm_percent / (double)stats->hosts.count);
     data_property(&table, "host_trace_level", "0");
     data_property(&table, "remark_color", "%s", "");

@@ -112,9 +112,6 @@ static void list_space(void *context, XSpace *space)
 
 bool perf_counters_tool(ToolCall *call, Error *err)
 {
-    if (query_value(&call->query, "names_only", NULL))
-        return error_set(err, STATUS_INVALID, "anyprof has no list of a TPU's counters; it shows those of a profile");
-
     Listing listing = {call, DATA_TABLE(call->arena, columns, 0), .is_wanted = true};
     interner_init(&listing.texts, call->arena);
     data_table_json(&listing.table, &call->body);

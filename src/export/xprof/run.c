@@ -150,7 +150,7 @@ static void list_stats(Section *section, void *subject)
 
 static Str section_for(XprofRun *run, StatsParts parts)
 {
-    return str_of(arena_printf(&run->arena, "statistics %d", (int)parts));
+    return str_of(arena_printf(&run->arena, "statistics %d %d", (int)run->rules, (int)parts));
 }
 
 /* A host that fails after it began to count spoils the sums, so they start again without it. */
@@ -172,7 +172,7 @@ static bool add_hosts(XprofRun *run, OpStats *stats, StatsParts parts, Notices *
         VEC_KEEP_IF(&files, path, *path != failed);
         if (stats->hosts.count > counted) {
             op_stats_free(stats);
-            op_stats_init(stats, parts);
+            op_stats_init(stats, parts, run->rules);
             i = 0;
         }
     }
@@ -186,7 +186,7 @@ static bool build_stats(void *object, void *context, Notices *notices, Error *er
     XprofRun *run = ((StatsOrder *)context)->run;
     StatsParts parts = ((StatsOrder *)context)->parts;
 
-    op_stats_init(&kept->stats, parts);
+    op_stats_init(&kept->stats, parts, run->rules);
     for (unsigned held = parts; held <= PART_ALL; held = (held + 1) | parts)
         if (index_load(&run->index, section_for(run, held), list_stats, &kept->stats, &kept->section, notices))
             return true;

@@ -23,6 +23,7 @@ typedef struct {
     FoundCaptures captures; /* Of a run in another format, which has no `files`. */
     Notices *notices;
     Index index;
+    StatsRules rules; /* A command may set them once the run is open. */
 
     Shelf *shelf; /* A server sets it once the run is open. Otherwise the run makes its own. */
     bool owns_shelf;

@@ -292,7 +292,7 @@ static void divide_step(StepWork *step, Arena *scratch)
     }
 }
 
-enum { STEPS_PER_TASK = 8 };
+enum { STEPS_PER_TASK = 8, MOST_STEPS_ALL_KEPT = 5 };
 
 static void divide_steps(void *context, size_t task)
 {
@@ -305,10 +305,22 @@ static void divide_steps(void *context, size_t task)
     arena_free(&scratch);
 }
 
+/* Of many steps, the capture may have cut into the first and the last. */
+static void drop_outer_steps(OpStats *stats, size_t first)
+{
+    size_t count = stats->steps.count - first;
+    if (count <= MOST_STEPS_ALL_KEPT)
+        return;
+
+    memmove(&stats->steps.at[first], &stats->steps.at[first + 1], (count - 2) * sizeof *stats->steps.at);
+    stats->steps.count -= 2;
+}
+
 /* A step counts only if some of the `needed` activities filled part of it. */
 static void add_steps(Work *work, unsigned needed)
 {
     OpStats *stats = work->host->stats;
+    size_t first = stats->steps.count;
     VEC_SORT_BY(&work->steps, group);
     parallel_for(divide_up(work->steps.count, STEPS_PER_TASK), divide_steps, work);
 
@@ -334,6 +346,9 @@ static void add_steps(Work *work, unsigned needed)
             (RunStep){(uint32_t)step->group, (uint32_t)stats->cores.count, .core_count = 1};
         *VEC_ADD(&stats->arena, &stats->cores) = core;
     }
+
+    if (stats->facts.rules == RULES_2_24)
+        drop_outer_steps(stats, first);
     free_lines(work);
 }
 

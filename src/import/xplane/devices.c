@@ -104,7 +104,8 @@ DeviceFacts device_facts(Arena *arena, const XPlane *plane)
     if (plane->role == PLANE_GPU)
         return gpu_facts(arena, &stats);
 
-    DeviceFacts facts = {stat_text(&stats, STAT_DEVICE_TYPE), str_of("Google"),
+    XStat type = xstat_find_in(plane, plane->bytes, STATS_OF_PLANE, STAT_DEVICE_TYPE);
+    DeviceFacts facts = {xstat_text(plane, &type), str_of("Google"),
                          .limits.teraflops = stat_real(&stats, STAT_PEAK_FLOPS)};
     facts.limits.has_megacore = stat_signed(&stats, STAT_HAS_MEGACORE);
     facts.limits.has_merged_vmem = stat_signed(&stats, STAT_HAS_MERGED_VMEM);

@@ -74,8 +74,9 @@ HostInput host_input_times(Host *host);
 /* tpu_kinds.c: what a TPU's dictionary says of its operators */
 
 typedef struct {
-    bool is_counted; /* It names a program and a symbol. */
-    bool is_custom_call, may_wait, is_off_duty, is_feed, holds_other_ops, names_framework_op, is_barrier;
+    bool is_counted;        /* It names a program and a symbol. */
+    bool adds_work_of_runs; /* A custom call's events may state work of their own. */
+    bool may_wait, is_off_duty, is_feed, holds_other_ops, names_framework_op, is_barrier;
     TpuActivity activity;
     OpWork work; /* Of one run. */
 } TpuKind;

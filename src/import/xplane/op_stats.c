@@ -6,9 +6,9 @@
 
 const char *const hardware_names[] = {"UNKNOWN_HARDWARE", "CPU_ONLY", "GPU", "TPU"};
 
-void op_stats_init(OpStats *stats, StatsParts parts)
+void op_stats_init(OpStats *stats, StatsParts parts, StatsRules rules)
 {
-    *stats = (OpStats){.facts.parts = parts};
+    *stats = (OpStats){.facts = {parts, rules}};
     interner_init(&stats->strings, &stats->arena);
 }
 
@@ -53,6 +53,7 @@ static void describe_host(Host *host)
     if (space->host) {
         XStats own;
         xstats_read(&own, space->host, space->host->bytes, STATS_OF_PLANE);
+        stats->facts.matrix_unit_hosts += stat_has(&own, STAT_MATRIX_USE);
         stats->facts.matrix_unit_percent += stat_real(&own, STAT_MATRIX_USE);
         stats->facts.hbm_percent += stat_real(&own, STAT_HBM_USE);
     }

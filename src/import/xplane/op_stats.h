@@ -13,6 +13,13 @@ typedef enum {
     PART_ALL = 15,
 } StatsParts;
 
+/* Whose figures to give. By XProf 2.24's rules:
+ * - Of more than five steps on a host's GPUs or CPUs, the first and the last are left out.
+ * - A TPU's custom call does only the work that the dictionary states, like any operator.
+ * - A core that ran nothing was idle for no time, where 2.23 has a picosecond.
+ * - The use of matrix units is the mean over the hosts that state it, and not over all. */
+typedef enum { RULES_2_23, RULES_2_24 } StatsRules;
+
 typedef enum { HARDWARE_UNKNOWN, HARDWARE_CPU, HARDWARE_GPU, HARDWARE_TPU } Hardware;
 extern const char *const hardware_names[];
 
@@ -167,12 +174,14 @@ typedef enum { DUTY_SURE, DUTY_LIKELY, DUTY_KINDS } Duty;
 
 typedef struct {
     StatsParts parts;
+    StatsRules rules;
     Hardware hardware;
     StrId device_type;
     uint32_t device_count;
     Limits limits;
     bool is_training, steps_never_meet, may_serve, has_counters, has_sparse_cores;
     double matrix_unit_percent, hbm_percent;           /* Summed over the hosts. */
+    uint32_t matrix_unit_hosts;                        /* Those that state it. */
     uint64_t busy_ps[DUTY_KINDS], idle_ps[DUTY_KINDS]; /* Of TPU chips. */
     uint64_t barrier_ps, barrier_count;                /* Cores waiting for each other. */
     uint64_t compute_16_ps, compute_32_ps;
@@ -195,7 +204,7 @@ typedef struct {
 } OpStats;
 
 /* It must not move afterward. */
-void op_stats_init(OpStats *stats, StatsParts parts);
+void op_stats_init(OpStats *stats, StatsParts parts, StatsRules rules);
 void op_stats_free(OpStats *stats);
 
 /* After a failure the statistics are of no use. */

@@ -2,32 +2,9 @@
  * that it leads to, which are its batches. */
 #include "import/xplane/requests.h"
 
-#include <stdlib.h>
-
-#include "base/library_sort.h"
 #include "base/text.h"
 #include "import/xplane/groups.h"
-
-typedef enum {
-    MARK_NONE,
-    MARK_SESSION, /* The kinds of requests. Of these, only the last in this list that a host has counts. */
-    MARK_SERVING,
-    MARK_TFRT,
-    MARK_BATCHING,
-    MARK_BATCH,
-    MARK_SCHEDULE,
-    MARK_JOIN,
-    MARK_EXECUTE,
-    MARK_LAUNCH,
-    MARK_COMPLETE,
-    MARK_WRITE,
-    MARK_READ,
-    MARK_WRITE_BEGIN,
-    MARK_WRITE_END,
-    MARK_READ_BEGIN,
-    MARK_READ_END,
-    MARK_TENSOR,
-} Mark;
+#include "import/xplane/request_groups.h"
 
 /* Events are read in this order, and where they disagree the last counts. */
 static const struct {
@@ -73,27 +50,6 @@ static const struct {
 
 #define OWN_REQUEST_PREFIX "ModelServerRequest_"
 
-/* Work whose model is not settled counts toward the first that was met. */
-#define FIRST_MODEL UINT32_MAX
-
-/* Lists are chained through one vector. A link is a position plus one. */
-typedef struct {
-    uint32_t next, value;
-    Span span;
-} Item;
-
-typedef struct {
-    StrId model;
-    int32_t id, size, padding;
-    Span span; /* Of its host events. */
-    bool is_request, is_batch, has_model;
-    unsigned marks; /* A bit for each that it has. */
-    int64_t marked_ps[MARK_COMPLETE + 1 - MARK_SCHEDULE];
-    uint32_t stages, tensors, programs, children; /* Lists of RequestStage, events, texts and groups. */
-    uint32_t first_parent;
-    uint32_t number; /* A batch's in the run. */
-} Group;
-
 typedef struct {
     uint32_t begin, end; /* Events, plus one. */
     RequestStage stage;
@@ -102,17 +58,16 @@ typedef struct {
 typedef struct {
     ServedRun *run;
     XSpace *space;
-    Arena arena, scratch;
+    Arena arena;
     size_t root_count; /* The groups that have roots are numbered as they are. */
     Map numbers;       /* Of the others, after those. */
-    VEC(Group) groups;
-    VEC(Item) items;
+    Groups groups;
+    Items items;
     EventNumbers marked[COUNT_OF(known_events)], own_requests;
     Mark request_mark;
     Map transfer_numbers[2];
     VEC(Transfer) transfers;
     StrId first_model;
-    VEC(PairEntry) edges;
 } Server;
 
 static uint8_t known_position(Str name)
@@ -170,10 +125,6 @@ static void push(Server *server, uint32_t *list, uint32_t value, Span span)
     *VEC_ADD(&server->arena, &server->items) = (Item){*list, value, span};
     *list = (uint32_t)server->items.count;
 }
-
-#define FOR_EACH_ITEM(item, server, list)                                          \
-    for (const Item *item = (list) ? &(server)->items.at[(list) - 1] : NULL; item; \
-         item = item->next ? &(server)->items.at[item->next - 1] : NULL)
 
 static Span span_of(const XEvent *event)
 {
@@ -362,8 +313,7 @@ static StrId model_of_request(Server *server, const Group *request, bool is_own)
         return use_model(server, request->model);
 
     StrId model = FIRST_MODEL;
-    FOR_EACH_ITEM(child, server, request->children)
-    {
+    FOR_EACH_ITEM (child, &server->items, request->children) {
         StrId named = use_model(server, server->groups.at[child->value].model);
         model = model == FIRST_MODEL || model == named ? named : STR_EMPTY;
         if (!is_own)
@@ -380,193 +330,6 @@ static void add_requests(Server *server, const EventNumbers *events, bool are_ow
             group->model = model_of_request(server, group, are_own);
         group->is_request = !group->is_batch;
     }
-}
-
-static StrId settled_model(const Server *server, StrId model)
-{
-    const ServedRun *run = server->run;
-    return model != FIRST_MODEL  ? model
-           : server->first_model ? server->first_model
-           : run->models.count   ? run->models.at[0].name
-                                 : STR_EMPTY;
-}
-
-/* ---- Where the time went ---- */
-
-static void add_stage(Server *server, RequestStage stage, int64_t start_ps, int64_t end_ps)
-{
-    /* At one moment, ends come before starts, and later stages before earlier ones. */
-    *VEC_ADD(&server->arena, &server->edges) = (PairEntry){(uint64_t)start_ps, 2 * STAGE_KINDS - stage, stage};
-    *VEC_ADD(&server->arena, &server->edges) = (PairEntry){(uint64_t)MAX(start_ps, end_ps), STAGE_KINDS - stage, stage};
-}
-
-/* A stage of no length begins after its end, and so lasts until a later stage ends. */
-static void sweep_stages(Server *server, uint64_t stage_ps[STAGE_KINDS])
-{
-    int64_t open[STAGE_KINDS] = {0};
-    uint32_t current = STAGE_IDLE;
-    library_sort(server->edges.at, server->edges.count);
-    for (size_t i = 0; i + 1 < server->edges.count; i++) {
-        const PairEntry *edge = &server->edges.at[i];
-        bool is_start = edge->minor > STAGE_KINDS;
-        open[edge->item] += is_start ? 1 : -1;
-        if (is_start)
-            current = MAX(current, edge->item);
-        else if (edge->item == current && !open[current])
-            while (current && open[current] <= 0)
-                current--;
-        stage_ps[current] += edge[1].major - edge->major;
-    }
-    server->edges.count = 0;
-}
-
-/* The moments that bound a request's stages on the host, over all its groups. */
-typedef struct {
-    int64_t scheduled_ps, joined_ps, executed_ps; /* The first of each, or INT64_MAX. */
-    int64_t completed_ps, computed_ps;            /* The last, or INT64_MIN. */
-} Milestones;
-
-static int64_t marked_or(const Group *group, Mark mark, int64_t otherwise)
-{
-    return group->marks >> mark & 1 ? group->marked_ps[mark - MARK_SCHEDULE] : otherwise;
-}
-
-static void add_group_stages(Server *server, const Group *group, Milestones *times)
-{
-    FOR_EACH_ITEM(stage, server, group->stages)
-    {
-        add_stage(server, stage->value, stage->span.start_ps, stage->span.end_ps);
-        if (stage->value == STAGE_COMPUTE)
-            times->computed_ps = MAX(times->computed_ps, stage->span.end_ps);
-    }
-    if (group->marks >> MARK_EXECUTE & group->marks >> MARK_LAUNCH & 1)
-        add_stage(server, STAGE_RUNTIME, marked_or(group, MARK_EXECUTE, 0), marked_or(group, MARK_LAUNCH, 0));
-
-    times->scheduled_ps = MIN(times->scheduled_ps, marked_or(group, MARK_SCHEDULE, INT64_MAX));
-    times->joined_ps = MIN(times->joined_ps, marked_or(group, MARK_JOIN, INT64_MAX));
-    times->executed_ps = MIN(times->executed_ps, marked_or(group, MARK_EXECUTE, INT64_MAX));
-    times->completed_ps = MAX(times->completed_ps, marked_or(group, MARK_COMPLETE, INT64_MIN));
-}
-
-static void split_request(Server *server, const Group *request, ServedWork *work)
-{
-    Milestones times = {INT64_MAX, INT64_MAX, INT64_MAX, INT64_MIN, INT64_MIN};
-    add_group_stages(server, request, &times);
-    FOR_EACH_ITEM(child, server, request->children)
-    add_group_stages(server, &server->groups.at[child->value], &times);
-
-    int64_t done_ps = times.completed_ps > INT64_MIN ? times.completed_ps : times.computed_ps;
-    if (times.executed_ps < INT64_MAX)
-        add_stage(server, STAGE_PREPARE, request->span.start_ps, times.executed_ps);
-    if (done_ps > INT64_MIN)
-        add_stage(server, STAGE_FINISH, done_ps, request->span.end_ps);
-    if (times.scheduled_ps < INT64_MAX && times.joined_ps < INT64_MAX)
-        add_stage(server, STAGE_BATCHING, times.scheduled_ps, times.joined_ps);
-    sweep_stages(server, work->stage_ps);
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-    return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
-/* There is no pattern unless every tensor has a shape and a layout. */
-static void describe_tensors(Server *server, const Group *group, ServedWork *work, Arena *scratch)
-{
-    Strs lines = {0};
-    FOR_EACH_ITEM(tensor, server, group->tensors)
-    {
-        XStats stats;
-        const XEvent *event = &server->space->events[tensor->value];
-        xevent_stats(&stats, server->space->host, event);
-        if (!stat_has(&stats, STAT_SHAPE) || !stat_has(&stats, STAT_LAYOUT))
-            return;
-
-        work->tensors_ps += span_length(tensor->span);
-        *VEC_ADD(scratch, &lines) =
-            str_of(arena_printf(scratch, "%.*s %.*s %.*s", STR_ARGS(xevent_kind(stats.plane, event)->name),
-                                STR_ARGS(stat_text(&stats, STAT_SHAPE)), STR_ARGS(stat_text(&stats, STAT_LAYOUT))));
-    }
-
-    Buffer text = {0};
-    qsort(lines.at, lines.count, sizeof *lines.at, compare_texts);
-    FOR_EACH (line, &lines) {
-        buffer_text(&text, line == lines.at ? "" : "\n");
-        buffer_str(&text, *line);
-    }
-    work->tensors = intern_untrusted(&server->run->strings, buffer_view(&text));
-    buffer_free(&text);
-}
-
-/* Each once, in the order in which they were met. */
-static void describe_programs(Server *server, const Group *group, ServedWork *work, Arena *scratch)
-{
-    VEC(StrId) latest_first = {0};
-    FOR_EACH_ITEM(program, server, group->programs)
-    *VEC_ADD(scratch, &latest_first) = program->value;
-
-    Map seen = {0};
-    Buffer text = {0};
-    for (size_t i = latest_first.count; i-- > 0;)
-        if (!(*map_at(&seen, scratch, latest_first.at[i]))++)
-            buffer_printf(&text, "%s%s", text.len ? ", " : "", interned(&server->run->strings, latest_first.at[i]).at);
-    work->programs = intern(&server->run->strings, buffer_view(&text));
-    buffer_free(&text);
-}
-
-static void keep_work(Server *server, const Group *group, ServedWork *work, ServedWorks *list)
-{
-    if (group->tensors)
-        describe_tensors(server, group, work, &server->scratch);
-    if (group->is_batch && group->programs)
-        describe_programs(server, group, work, &server->scratch);
-    arena_reset(&server->scratch);
-
-    work->id = group->id;
-    work->model = settled_model(server, group->model);
-    work->size = group->size;
-    work->padding = group->padding;
-    work->start_ps = (uint64_t)group->span.start_ps;
-    work->duration_ps = span_length(group->span);
-    *VEC_ADD(server->run->arena, list) = *work;
-}
-
-static void keep_batch(Server *server, Group *batch)
-{
-    const Group *first = batch->first_parent ? &server->groups.at[batch->first_parent - 1] : NULL;
-    batch->model = first && first->is_request ? first->model : FIRST_MODEL;
-    batch->number = (uint32_t)server->run->batches.count;
-    FOR_EACH_ITEM(stage, server, batch->stages)
-    add_stage(server, stage->value, stage->span.start_ps, stage->span.end_ps);
-
-    ServedWork work = {0};
-    sweep_stages(server, work.stage_ps);
-    keep_work(server, batch, &work, &server->run->batches);
-}
-
-/* A request lasts at least until its first batch ends, and a batch's delay is that of its earliest request. */
-static void keep_request(Server *server, Group *request)
-{
-    ServedRun *run = server->run;
-    ServedWork work = {.first_batch = (uint32_t)run->batch_numbers.count};
-    FOR_EACH_ITEM(child, server, request->children)
-    {
-        const Group *batch = &server->groups.at[child->value];
-        if (!batch->is_batch)
-            continue;
-
-        uint64_t delay_ps = time_between(request->span.start_ps, MAX(request->span.start_ps, batch->span.start_ps));
-        run->batches.at[batch->number].delay_ps = MAX(run->batches.at[batch->number].delay_ps, delay_ps);
-        *VEC_ADD(run->arena, &run->batch_numbers) = batch->number;
-        if (!work.batch_count++) {
-            work.delay_ps = delay_ps;
-            request->span.end_ps = MAX(request->span.end_ps, batch->span.end_ps);
-        }
-    }
-
-    split_request(server, request, &work);
-    if (request->span.end_ps > request->span.start_ps)
-        keep_work(server, request, &work, &run->requests);
 }
 
 static void read_server(Server *server)
@@ -586,13 +349,6 @@ static void read_server(Server *server)
         if (known_events[i].mark == server->request_mark)
             add_requests(server, &server->marked[i], false);
     add_requests(server, &server->own_requests, true);
-
-    FOR_EACH (group, &server->groups)
-        if (group->is_batch &= server->space->groups->graph != NULL)
-            keep_batch(server, group);
-    FOR_EACH (group, &server->groups)
-        if (group->is_request)
-            keep_request(server, group);
 }
 
 void served_run_add(ServedRun *run, XSpace *space)
@@ -609,7 +365,7 @@ void served_run_add(ServedRun *run, XSpace *space)
     xspace_find_device_steps(space);
     Server server = {run, space, .root_count = space->groups->roots.count};
     read_server(&server);
+    served_run_add_groups(run, space, &server.groups, &server.items, server.first_model);
     served_run_add_settings(run, space);
     arena_free(&server.arena);
-    arena_free(&server.scratch);
 }

@@ -108,14 +108,19 @@ ALWAYS_INLINE bool xevent_next(Wire *wire, WireField *field)
     return true;
 }
 
-/* The first of an event's stats that has this name; VALUE_ABSENT if none has. */
-ALWAYS_INLINE XStat xstat_find(const XPlane *plane, Str event, StatName name)
+/* The first of a message's stats that has this name; VALUE_ABSENT if none has. */
+ALWAYS_INLINE XStat xstat_find_in(const XPlane *plane, Str message, uint32_t tag, StatName name)
 {
     WireField field;
-    for (Wire wire = wire_over(event); xevent_next(&wire, &field);)
-        if (field.tag == STATS_OF_EVENT && xstat_meaning(plane, field.payload) == name)
+    for (Wire wire = wire_over(message); xevent_next(&wire, &field);)
+        if (field.tag == tag && xstat_meaning(plane, field.payload) == name)
             return xstat_read(field.payload);
     return (XStat){0};
+}
+
+ALWAYS_INLINE XStat xstat_find(const XPlane *plane, Str event, StatName name)
+{
+    return xstat_find_in(plane, event, STATS_OF_EVENT, name);
 }
 
 /* The known stats of one message. Of two with one name, the later counts. */

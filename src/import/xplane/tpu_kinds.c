@@ -47,10 +47,11 @@ TpuKind tpu_kind_of(const XPlane *plane, const XKind *kind)
     xstats_read(&stats, plane, kind->message, STATS_OF_KIND);
     Str category = stat_text(&stats, STAT_CATEGORY);
     TpuActivity activity = activity_of(category);
+    bool is_custom_call = str_is(category, "custom-call");
 
     TpuKind result = {
         .is_counted = stat_has(&stats, STAT_PROGRAM) && stat_integer(&stats, STAT_SYMBOL),
-        .is_custom_call = str_is(category, "custom-call"),
+        .adds_work_of_runs = is_custom_call,
         .is_off_duty = (activity >= TPU_INFEED && activity <= TPU_HOST_TRANSFER) || str_is(category, "async-done") ||
                        str_is(category, "megacore fusion"),
         .is_feed = category_is_feed(category),
@@ -60,8 +61,8 @@ TpuKind tpu_kind_of(const XPlane *plane, const XKind *kind)
         .activity = activity,
         .work = stated_work(&stats),
     };
-    result.may_wait = result.is_custom_call && result.work.flops == 0;
-    if (result.work.model_flops == 0 && !result.is_custom_call)
+    result.may_wait = is_custom_call && result.work.flops == 0;
+    if (result.work.model_flops == 0 && !is_custom_call)
         result.work.model_flops = result.work.flops;
     return result;
 }

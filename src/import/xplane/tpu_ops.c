@@ -62,12 +62,22 @@ static uint64_t offload_key(uint64_t core, uint64_t start)
     return core * UINT64_C(0x9E3779B97F4A7C15) + start;
 }
 
+static TpuKind facts_of(const Core *core, uint32_t kind)
+{
+    TpuKind facts = tpu_kind_of(core->plane, &core->plane->kinds.at[kind]);
+    if (core->host->stats->facts.rules == RULES_2_24) {
+        facts.adds_work_of_runs = false;
+        facts.work.model_flops = facts.work.model_flops != 0 ? facts.work.model_flops : facts.work.flops;
+    }
+    return facts;
+}
+
 ALWAYS_INLINE KindSums *kind_of(Core *core, KindTable *table, const XEvent *event)
 {
     uint32_t number = core->plane->sites.at[event->site].kind;
     KindSums *kind = &table->kinds[number];
     if (!kind->is_known)
-        *kind = (KindSums){true, .facts = tpu_kind_of(core->plane, &core->plane->kinds.at[number])};
+        *kind = (KindSums){true, .facts = facts_of(core, number)};
     return kind;
 }
 
@@ -137,7 +147,7 @@ static void read_rare_stats(Core *core, OpenOp *op, const XStats *stats)
             offload_key(stat_unsigned(stats, STAT_OFFLOAD_CORE), (uint64_t)stat_signed(stats, STAT_OFFLOAD_START));
     }
 
-    if (kind->facts.is_custom_call &&
+    if (kind->facts.adds_work_of_runs &&
         (stat_has(stats, STAT_FLOPS) || stat_has(stats, STAT_MODEL_FLOPS) || stat_has(stats, STAT_BYTES))) {
         op->own_work = ARENA_NEW(&core->arena, OpWork);
         *op->own_work = (OpWork){(double)stat_integer(stats, STAT_FLOPS), (double)stat_integer(stats, STAT_MODEL_FLOPS),
@@ -402,6 +412,12 @@ static void add_duty(Host *host, const Cores *cores)
     }
 }
 
+static uint64_t profiled_ps(const Core *core)
+{
+    bool is_empty = core->first_ps == UINT64_MAX && core->host->stats->facts.rules == RULES_2_24;
+    return is_empty ? 0 : core->last_ps - core->first_ps;
+}
+
 void add_tpu_ops(Host *host)
 {
     OpStats *stats = host->stats;
@@ -421,7 +437,7 @@ void add_tpu_ops(Host *host)
     }
     for (Core *core = cores.at; core < cores.at + cores.count; core++)
         if (core->plane->role != PLANE_SPARSE_CORE)
-            add_rows(&cores, core, &core->table, &stats->device_ops, &stats->arena, core->last_ps - core->first_ps);
+            add_rows(&cores, core, &core->table, &stats->device_ops, &stats->arena, profiled_ps(core));
 
     add_duty(host, &cores);
     if (wants_steps)
