@@ -45,8 +45,11 @@ class Server:
         self.port, self.pid = port, pid
 
     def ask(self, tag: str, **query: float | str) -> tuple[float, bytes]:
+        return self.get("data", host="vm", tag=tag, **query)
+
+    def get(self, route: str, **query: float | str) -> tuple[float, bytes]:
         """Milliseconds, and the reply as it was sent."""
-        target = "/data/plugin/profile/data?" + urlencode({"run": "run", "host": "vm", "tag": tag, **query})
+        target = f"/data/plugin/profile/{route}?" + urlencode({"run": "run", **query})
         with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
             start = time.perf_counter()
             connection.request("GET", target, headers={"Accept-Encoding": "gzip", "Authorization": f"Bearer {TOKEN}"})

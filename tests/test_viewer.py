@@ -15,10 +15,12 @@ from hlo_cases import write_run
 from kineto_trace import training
 from planted_job import Job
 from served_profiles import gpu_profile, tpu_profile
+from support.perfetto import perfetto_meaning
 from support.program import anyprof, generate
 from support.server import LOGS, TOKEN, eventually, put_run, serve
 from support.serving import IN, simulate
 from support.viewer import chromium, viewing
+from support.xprof_compare import difference
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 US = 10**6
@@ -254,22 +256,56 @@ def test_a_partial_capture_says_so_on_every_page_in_either_language(browser):
         assert viewer.rows()[0][3] == "Partial" and viewer.page.get_attribute("html", "data-theme") == "light"
 
 
-@slow
-@pytest.mark.parametrize(
-    "case, tool",
-    [
-        ("v7x", "utilization_viewer"),
-        ("v7x", "kernel_utilization"),
-        ("counter_table", "perf_counters"),
-        ("megascale", "megascale_stats"),
-    ],
-)
-def test_xprofs_other_tools_are_tables(browser, case, tool):
+@contextmanager
+def tool_page(browser, case, tool):
     xprof_tool_cases.write_run(case, LOGS / "run")
     with served(browser) as viewer:
         viewer.open("tools", run="run")
         viewer.click(f".tabs a[href$={tool}]")
-        assert viewer.rows()
+        yield viewer
+
+
+@slow
+@pytest.mark.parametrize("case, tool", [("v7x", "utilization_viewer"), ("counter_table", "perf_counters")])
+def test_a_page_of_counters_has_xprofs_rows(browser, case, tool):
+    theirs = xprof_tool_cases.recorded_json(case, f"http data?tag={tool}&host=vm")["rows"][:20]
+    with tool_page(browser, case, tool) as viewer:
+        shown = [(row[4], float(row[5].replace(",", ""))) for row in viewer.rows()]
+        assert shown == [(row["c"][4]["v"], pytest.approx(row["c"][5]["v"], abs=0.5)) for row in theirs]
+
+
+@slow
+def test_the_page_of_kernels_has_xprofs_figures(browser):
+    devices = xprof_tool_cases.recorded_json("v7x", "http data?tag=kernel_utilization&host=vm")["devices"]
+    theirs = [kernel for device in devices for kernel in device["kernels"]]
+    with tool_page(browser, "v7x", "kernel_utilization") as viewer:
+        shown = [(row[3], float(row[9].replace(",", ""))) for row in viewer.rows()]
+        assert shown == [(kernel["kernel_name"], pytest.approx(kernel["mxu_utilization"], 0.01)) for kernel in theirs]
+
+
+@slow
+@pytest.mark.parametrize(
+    "case, kinds", [("batched", ["Requests", "Batches", "Tensors"]), ("unbatched", ["Requests", "Tensors"])]
+)
+def test_the_inference_page_names_each_models_tables(browser, case, kinds):
+    _, *theirs = xprof_tool_cases.recorded_json(case, "http data?tag=inference_profile&host=vm")
+    with tool_page(browser, case, "inference_profile") as viewer:
+        titles = viewer.page.locator("main .card:has(table) h2").all_inner_texts()
+        assert titles == [f"{model} · {kind}" for model in ("ranker:3", "tagger") for kind in kinds]
+        ids = [row[1] for row in viewer.rows('.card:has(h2:text-is("tagger · Requests"))')]
+        assert ids == [row["c"][1]["v"] for row in theirs[len(kinds)]["rows"]]
+
+
+@slow
+def test_the_megascale_page_offers_a_hosts_trace(browser):
+    request = "http data?tag=megascale_stats&host=host0&perfetto=true"
+    with tool_page(browser, "megascale", "megascale_stats") as viewer:
+        assert [row[3] for row in viewer.rows()] == xprof_tool_cases.TRANSFERS and "Perfetto" not in viewer.text()
+        viewer.page.select_option(".toolbar select", "host0")
+        with viewer.page.expect_download() as download:
+            viewer.click("text=Perfetto")
+        packets = perfetto_meaning(download.value.path().read_bytes())
+        assert difference(packets, xprof_tool_cases.recorded_json("megascale", request)) is None
 
 
 @contextmanager

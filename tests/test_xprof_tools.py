@@ -1,7 +1,6 @@
 """XProf's less common tools, and the commands of 2.24.4, equal XProf's on built profiles."""
 
 import json
-import lzma
 import random
 import re
 import shlex
@@ -52,7 +51,7 @@ def where_xprof_is_right(name, request, reply):
 @pytest.mark.parametrize("name", CASES)
 def test_a_built_profile_equals_xprof(name, tmp_path):
     run = write_run(name, tmp_path / "run")
-    recorded = json.loads(lzma.decompress((REFERENCES / f"{name}.json.xz").read_bytes()))
+    recorded = cases.recorded(name)
     assert list(recorded) == requests(name)
     found = {
         request: difference(
@@ -89,6 +88,12 @@ def test_calls_of_one_name_keep_their_own_shapes(tmp_path):
     metrics = metrics_of(tmp_path, calls(call(*cases.PRODUCT), small, cases.FUSION))
     guessed = 2 * 4096 * 8192 * 2048 + 2 * 512**3
     assert metrics["derived_flops_fraction"] == round(guessed / (guessed + 10**10), 4)
+
+
+def test_every_call_has_its_flops_guessed(tmp_path):
+    """XProf 2.24.4 finds the text of only the hundred longest in a category, and calls the rest opaque."""
+    many = [call(*cases.PRODUCT, name=f"kernel.{number}") for number in range(105)]
+    assert metrics_of(tmp_path, calls(*many, step_us=1))["flops_provenance"] == "derived_from_shapes"
 
 
 def test_the_peak_of_several_hosts_is_the_highest(tmp_path):

@@ -1,5 +1,7 @@
 """Profiles for XProf's less common tools, and what to ask about each. record_xprof_tools.py records the replies."""
 
+import json
+import lzma
 import random
 from pathlib import Path
 
@@ -94,11 +96,11 @@ def stepped(device, steps, longer_us=0, **host_stats):
     return space(host, *[core] * (device != "cpu"))
 
 
-def calls(*operators):
+def calls(*operators, step_us=10):
     """Each operator is a text, a category, the stats of its kind and those of its two runs. The first is longest."""
     core, at = tpu(0), US
     for number, (text, category, stated, of_run) in enumerate(operators):
-        name, length = text.split()[0].lstrip("%"), (1000 - 10 * number) * US
+        name, length = text.split()[0].lstrip("%"), (1000 - step_us * number) * US
         program = {"program_id": Unsigned(7), "symbol_id": number + 1}
         kind = core.kind(text, name, hlo_category=category, **program | stated)
         for _ in range(2):
@@ -487,6 +489,14 @@ CASES = {
 def requests(name):
     """In the form of support/xprof_replies.py."""
     return [f"{'http' if '?' in request else 'line'} {request}" for request in CASES[name][2]]
+
+
+def recorded(name):
+    return json.loads(lzma.decompress((REFERENCES / f"{name}.json.xz").read_bytes()))
+
+
+def recorded_json(name, request):
+    return json.loads(recorded(name)[request]["text"])
 
 
 def write_run(name, folder):

@@ -262,6 +262,8 @@ export const chinese = {
   // Serving
   "Over time": "趋势",
   Requests: "请求",
+  Batches: "批次",
+  Tensors: "张量",
   "Expert load": "专家负载",
   Latencies: "时延",
   Latency: "时延",

@@ -53,20 +53,21 @@ const TABLE_TITLES: Record<string, string[]> = {
   input_pipeline_analyzer: ["summary", "steps", "input_operators", "advice", "diagnostics"],
 };
 
-function ToolTable({
-  tool,
-  table,
-  rows,
-  host,
-}: {
+function titleOf(tool: string, table: number): string {
+  return label(TABLE_TITLES[tool]?.[table] ?? (table ? `${tool} ${table + 1}` : tool));
+}
+
+interface ToolTableProps {
   tool: string;
   table: number;
   rows: number;
   host: string;
-}): JSX.Element {
+  title: string;
+}
+
+export function ToolTable({ tool, table, rows, host, title }: ToolTableProps): JSX.Element {
   const described = useSheet({ tool, table, host, limit: 0 });
   const facts = Object.entries(described.data?.properties ?? {}).filter(([, value]) => value);
-  const title = label(TABLE_TITLES[tool]?.[table] ?? (table ? `${tool} ${table + 1}` : tool));
   return (
     <>
       {facts.length > 0 && (
@@ -95,7 +96,12 @@ export function ToolTables({ tool, host, skip }: { tool: string; host: string; s
     <Loaded from={useSheet({ tool, host, limit: 0 })}>
       {({ tables }) =>
         tables.some(Boolean) || skip !== undefined ? (
-          tables.map((rows, table) => table !== skip && <ToolTable tool={tool} table={table} rows={rows} host={host} />)
+          tables.map(
+            (rows, table) =>
+              table !== skip && (
+                <ToolTable tool={tool} table={table} rows={rows} host={host} title={titleOf(tool, table)} />
+              ),
+          )
         ) : (
           <Empty>{t("The capture does not record this.")}</Empty>
         )

@@ -2,11 +2,11 @@
 import type { JSX } from "preact";
 import { url, useJson } from "../core/api";
 import type { Cell, PageProps } from "../core/replies";
-import { label, t } from "../core/words";
-import { Card, chosen, Empty, Facts, Loaded, Tabs, type Options } from "../parts/basics";
+import { label, t, type Phrase } from "../core/words";
+import { Card, chosen, Empty, Facts, Icon, Loaded, Tabs, type Options } from "../parts/basics";
 import { useSheet } from "../parts/sheet";
 import { LocalTable, type Row } from "../parts/table";
-import { ToolTables, useHost } from "./tool_parts";
+import { ToolTable, ToolTables, useHost } from "./tool_parts";
 
 const SHOWN_ELSEWHERE =
   /^(trace_viewer@?|graph_viewer|memory_viewer|memory_profile|op_profile|hlo_stats|kernel_stats|framework_op_stats|roofline_model|input_pipeline_analyzer)$/;
@@ -85,6 +85,25 @@ function RawTool({ tool, host }: { tool: string; host: string }): JSX.Element {
   );
 }
 
+/** The first table names the models, and as many tables follow for each of them. */
+function InferenceTool({ tool, host }: { tool: string; host: string }): JSX.Element {
+  return (
+    <Loaded from={useSheet({ tool, host })}>
+      {({ tables: [, ...tables], rows: models, properties }) => {
+        const each = tables.length / models.length;
+        const kinds: Phrase[] =
+          properties.hasBatching === "true" ? ["Requests", "Batches", "Tensors"] : ["Requests", "Tensors"];
+        if (!tables.some(Boolean)) return <Empty>{t("The capture does not record this.")}</Empty>;
+
+        return tables.map((rows, place) => {
+          const title = `${models[Math.floor(place / each)]![0]} · ${t(kinds[place % each]!)}`;
+          return <ToolTable tool={tool} table={place + 1} rows={rows} host={host} title={title} />;
+        });
+      }}
+    </Loaded>
+  );
+}
+
 function HostTool({ tool, host }: { tool: string; host: string }): JSX.Element {
   const described = useSheet({ tool, host, limit: 0 });
   return (
@@ -96,10 +115,21 @@ function HostTool({ tool, host }: { tool: string; host: string }): JSX.Element {
 
 function Tool({ tool }: { tool: string }): JSX.Element {
   const [host, picker] = useHost(tool);
+  const Tables = tool === "inference_profile" ? InferenceTool : HostTool;
+  const trace = tool === "megascale_stats" && (host || (host === "" && !picker)) && (
+    <a class="button" href={url("data", { tag: tool, host, perfetto: "true" })} download="megascale.pftrace.gz">
+      <Icon name="download" /> Perfetto
+    </a>
+  );
   return (
     <>
-      {picker && <div class="toolbar">{picker}</div>}
-      {host === undefined ? <p aria-busy="true" /> : <HostTool key={host} tool={tool} host={host} />}
+      {(picker || trace) && (
+        <div class="toolbar">
+          {picker}
+          {trace}
+        </div>
+      )}
+      {host === undefined ? <p aria-busy="true" /> : <Tables key={host} tool={tool} host={host} />}
     </>
   );
 }
