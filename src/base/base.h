@@ -69,3 +69,15 @@ static inline double load_f64(const uint8_t *at)
     memcpy(&value, at, sizeof value);
     return value;
 }
+
+static inline float float_of_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline double double_of_bits(uint64_t bits)
+{
+    return load_f64((const uint8_t *)&bits);
+}

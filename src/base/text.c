@@ -94,6 +94,23 @@ Str str_split(Str *rest, char separator)
     return head;
 }
 
+bool str_cut_through(Str *text, const char *needle)
+{
+    const char *found = str_find(*text, needle);
+    if (found)
+        *text = str_skip(*text, (size_t)(found - text->at) + strlen(needle));
+    return found;
+}
+
+Str str_take_digits(Str *text)
+{
+    Str digits = {text->at, 0};
+    while (digits.len < text->len && text->at[digits.len] >= '0' && text->at[digits.len] <= '9')
+        digits.len++;
+    *text = str_skip(*text, digits.len);
+    return digits;
+}
+
 bool str_cut_number(Str *text, const char *separator, uint64_t *number)
 {
     Str head = *text;

@@ -66,6 +66,12 @@ bool str_cut_suffix(Str *text, const char *suffix);
 /* The same for a suffix of `separator` and digits. */
 bool str_cut_number(Str *text, const char *separator, uint64_t *number);
 
+/* The same for all up to the end of the first `needle`. */
+bool str_cut_through(Str *text, const char *needle);
+
+/* Takes any ASCII digits off the front. */
+Str str_take_digits(Str *text);
+
 /* Takes what precedes the first `separator`, or everything, off the front of `rest`. */
 Str str_split(Str *rest, char separator);
 

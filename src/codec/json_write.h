@@ -1,6 +1,8 @@
 /* json_write.h: JSON into a buffer, with no state. Every value is followed by a comma, which the closing
  * bracket takes back; so any run of values can be made alone, on any thread, and joined to the others. */
 #pragma once
+#include <math.h>
+
 #include "base/buffer.h"
 #include "base/cell.h"
 #include "base/scan.h"
@@ -56,6 +58,17 @@ ALWAYS_INLINE void json_uint(Buffer *out, uint64_t value)
 ALWAYS_INLINE void json_quoted_uint(Buffer *out, uint64_t value)
 {
     json_end_string(out, put_uint(json_begin_string(out, NUMBER_ROOM), value));
+}
+
+ALWAYS_INLINE void json_quoted_int(Buffer *out, int64_t value)
+{
+    json_end_string(out, put_int(json_begin_string(out, NUMBER_ROOM), value));
+}
+
+/* NaN or an infinity, as the string that protobuf's JSON has for it. */
+static inline void json_quoted_special(Buffer *out, double value)
+{
+    buffer_text(out, isnan(value) ? "\"NaN\"," : value > 0 ? "\"Infinity\"," : "\"-Infinity\",");
 }
 
 /* NaN and infinity become null. */

@@ -65,8 +65,7 @@ static bool starts_open_repeat(Str text)
 {
     if (!str_cut_prefix(&text, "{,"))
         return false;
-    while (text.len && isdigit((unsigned char)*text.at))
-        text = str_skip(text, 1);
+    str_take_digits(&text);
     return str_starts_with(text, "}");
 }
 

@@ -103,13 +103,8 @@ void trace_name_thread(Buffer *out, TraceLane lane, Str name, int64_t sort_index
 /* A name cannot hold the marker, because its quotes would be escaped. */
 int64_t trace_first_time_ns(Str events)
 {
-    static const char marker[] = ",\"ts\":\"";
-    const char *found = str_find(events, marker);
     int64_t time_ns = 0;
-
-    if (found) {
-        Str rest = str_skip(events, (size_t)(found - events.at) + strlen(marker));
-        str_to_scaled(str_split(&rest, '"'), 3, &time_ns);
-    }
+    if (str_cut_through(&events, ",\"ts\":\""))
+        str_to_scaled(str_split(&events, '"'), 3, &time_ns);
     return time_ns;
 }

@@ -39,15 +39,6 @@ static void add_leaves(const OpStats *stats, const OpNode *node, double ps[WORK_
     ps[kind] += (double)node->sums.time_ps;
 }
 
-static double figure(const DataTable *table, const char *key)
-{
-    double value = 0;
-    Str text = data_property_of(table, key);
-    str_cut_suffix(&text, "%");
-    str_to_double(text, &value);
-    return value;
-}
-
 static bool has_busy_links(const Signs *signs)
 {
     return MAX(signs->link_read, signs->link_write) >= HIGH_LINK_PERCENT;
@@ -161,8 +152,8 @@ bool answer_host_boundness(Call *call, Error *err)
 
     const DataTable *tables = overview_tables(stats, &call->arena).at, *steps = &tables[OVERVIEW_STEPS];
     size_t count = steps->cells.count / steps->column_count;
-    double total_ms = figure(steps, "steptime_ms_average") * (double)count;
-    Signs signs = {.duty = figure(&tables[OVERVIEW_ANALYSIS], "device_duty_cycle_percent")};
+    double total_ms = data_property_number(steps, "steptime_ms_average") * (double)count;
+    Signs signs = {.duty = data_property_number(&tables[OVERVIEW_ANALYSIS], "device_duty_cycle_percent")};
     if (total_ms > 0 && stats->facts.has_counters && !read_counters(call, &signs, err))
         return false;
 

@@ -24,7 +24,7 @@ typedef struct {
 static Str stat_as_text(const XPlane *plane, const XStat *stat, Arena *arena)
 {
     if (stat->type == VALUE_REAL)
-        return str_of(arena_printf(arena, "%f", load_f64((const uint8_t *)&stat->bits)));
+        return str_of(arena_printf(arena, "%f", double_of_bits(stat->bits)));
     if (stat->type == VALUE_INT)
         return str_of(arena_printf(arena, "%lld", (long long)stat->bits));
     if (stat->type == VALUE_UINT)

@@ -207,25 +207,20 @@ static StepSummary sum_up(const StepLines *lines)
     return summary;
 }
 
-static double headline(const DataTable *table, const char *key)
-{
-    double value = 0;
-    str_to_double(data_property_of(table, key), &value);
-    return value;
-}
-
 /* For a step that the run does not have: the overview's averages. */
 static StepSummary sum_up_overview(const OpStats *stats, Arena *arena)
 {
     DataTable table = step_tables(stats, arena).steps;
-    double step_ms = headline(&table, "steptime_ms_average"), infeed_ms = headline(&table, "tc_infeed_ms_average");
-    double outfeed_ms = headline(&table, "tc_outfeed_ms_average"), idle_ms = headline(&table, "tc_idle_ms_average");
+    double step_ms = data_property_number(&table, "steptime_ms_average"),
+           infeed_ms = data_property_number(&table, "tc_infeed_ms_average");
+    double outfeed_ms = data_property_number(&table, "tc_outfeed_ms_average"),
+           idle_ms = data_property_number(&table, "tc_idle_ms_average");
     StepLine mean = {
         .step_ms = step_ms,
         .ms = {four_places(MAX(step_ms - infeed_ms - outfeed_ms - idle_ms, 0)), 0, infeed_ms, outfeed_ms, idle_ms},
         .bottleneck = part_labels[percent_of(infeed_ms, step_ms) > 50 ? PART_INFEED : PART_COMPUTE]};
     return (StepSummary){table.cells.count / table.column_count, mean, step_ms, step_ms,
-                         headline(&table, "steptime_ms_standard_deviation")};
+                         data_property_number(&table, "steptime_ms_standard_deviation")};
 }
 
 static void put_summary(Call *call, StepSummary *summary, bool is_aggregate)

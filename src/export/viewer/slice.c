@@ -83,16 +83,16 @@ static void add_operator(Buffer *out, const Profile *profile, uint32_t slice, Ar
 }
 
 /* Integers are text, since a page would round the large ones. */
-static void add_argument(Buffer *out, const XArgument *argument, Arena *arena)
+static void add_argument(Buffer *out, const XArgument *argument)
 {
     json_open(out, '[');
     json_untrusted(out, argument->key);
     if (argument->type == VALUE_REAL)
-        json_double(out, load_f64((const uint8_t *)&argument->bits));
+        json_double(out, double_of_bits(argument->bits));
     else if (argument->type == VALUE_UINT)
         json_quoted_uint(out, argument->bits);
     else if (argument->type == VALUE_INT)
-        json_string(out, str_of(arena_printf(arena, "%lld", (long long)argument->bits)));
+        json_quoted_int(out, (int64_t)argument->bits);
     else
         json_untrusted(out, argument->text);
     json_close(out, ']');
@@ -113,7 +113,7 @@ static bool add_stored_arguments(ToolCall *call, const RunModel *model, uint32_t
         xtrace_arguments(trace, profile, row, host.space, call->arena, &arguments);
     FOR_EACH (argument, &arguments)
         if (argument->type != VALUE_BYTES)
-            add_argument(&call->body, argument, call->arena);
+            add_argument(&call->body, argument);
 
     xspace_close(host.space);
     return ok;

@@ -27,6 +27,15 @@ Str data_property_of(const DataTable *table, const char *key)
     return str_of("");
 }
 
+double data_property_number(const DataTable *table, const char *key)
+{
+    double value = 0;
+    Str text = data_property_of(table, key);
+    str_cut_suffix(&text, "%");
+    str_to_double(text, &value);
+    return value;
+}
+
 static void add_column(Buffer *out, const DataColumn *column)
 {
     static const char *const types[] = {"number", "string", "boolean"};
@@ -117,7 +126,7 @@ void data_table_csv(const DataTable *table, Buffer *out)
 void proto_double(Buffer *out, double value)
 {
     if (!isfinite(value)) {
-        buffer_text(out, isnan(value) ? "\"NaN\"," : value > 0 ? "\"Infinity\"," : "\"-Infinity\",");
+        json_quoted_special(out, value);
         return;
     }
     if (fabs(value) < 1e15 && value == (double)(int64_t)value) {
@@ -133,11 +142,6 @@ void proto_double(Buffer *out, double value)
         buffer_double_digits(out, value, 17);
     }
     buffer_char(out, ',');
-}
-
-void proto_int64(Buffer *out, int64_t value)
-{
-    json_end_string(out, put_int(json_begin_string(out, NUMBER_ROOM), value));
 }
 
 /* Angle brackets are escaped, so that the text cannot end a script. */

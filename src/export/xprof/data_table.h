@@ -47,6 +47,9 @@ void data_property(DataTable *table, const char *key, const char *format, ...) P
 /* Empty if there is none. */
 Str data_property_of(const DataTable *table, const char *key);
 
+/* The number that it shows, less any percent sign; or 0. */
+double data_property_number(const DataTable *table, const char *key);
+
 /* Leaves a comma after it, as json_write.h does. */
 void data_table_json(const DataTable *table, Buffer *out);
 
@@ -56,7 +59,6 @@ void data_table_csv(const DataTable *table, Buffer *out);
 /* ---- The JSON form of protobuf messages ---- */
 
 void proto_double(Buffer *out, double value);
-void proto_int64(Buffer *out, int64_t value);
 void proto_string(Buffer *out, Str text);
 
 /* 0 when the divisor is as good as 0. */

@@ -28,15 +28,10 @@ static void put_count(Buffer *out, const char *key, int64_t value)
 }
 
 /* Protobuf quotes integers of 64 bits. */
-static void write_wide(Buffer *out, int64_t value)
-{
-    buffer_printf(out, "\"%lld\",", (long long)value);
-}
-
 static void put_id(Buffer *out, int64_t id)
 {
     if (id)
-        write_wide(json_key(out, "id"), id);
+        json_quoted_int(json_key(out, "id"), id);
 }
 
 static void put_mib(Buffer *out, const char *key, int64_t bytes)
@@ -207,7 +202,7 @@ static Str write_assigned(Writer *writer, Str assigned)
         put_text(out, "hloName", buffer->name);
         size_t start = open_member(out, "shapeIndex", '[');
         FOR_EACH (step, &buffer->path)
-            write_wide(out, *step);
+            json_quoted_int(out, *step);
         close_member(out, start, ']');
     }
     json_close(out, '}');

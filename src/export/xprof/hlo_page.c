@@ -14,8 +14,7 @@ static void write_escaped(Buffer *out, Str text, const Escape *escapes, size_t c
     size_t start = 0;
     for (size_t i = 0; i < text.len; i++) {
         for (const Escape *escape = escapes; escape < escapes + count; escape++) {
-            if (text.at[i] != escape->text[0] ||
-                !str_contains_any_case((Str){text.at + i, MIN(text.len - i, strlen(escape->text))}, escape->text))
+            if (text.at[i] != escape->text[0] || !str_starts_any_case(str_skip(text, i), escape->text))
                 continue;
 
             token_plain(out, (Str){text.at + start, i - start});

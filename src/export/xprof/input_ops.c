@@ -19,13 +19,11 @@ static const DataColumn columns[] = {
 
 static InputKind kind_of_dataset(Str name)
 {
-    static const char *const readers[] = {"::TFRecord", "::TextLine", "::FixedLengthRecord",
-                                          "::SSTable",  "::RecordIO", "::ArrayRecord"};
+    static const char *const readers[] = {
+        "::TFRecord", "::TextLine", "::FixedLengthRecord", "::SSTable", "::RecordIO", "::ArrayRecord", NULL};
     static const char *const ahead[] = {"::MemoryReader", "::MemoryWriter", "::Interleave", "::Prefetch",
                                         "::ParallelMap"};
-    bool reads = false, is_ahead = false;
-    for (size_t i = 0; i < COUNT_OF(readers); i++)
-        reads |= str_ends_with(name, readers[i]);
+    bool reads = str_ends_with_any(name, readers), is_ahead = false;
     for (size_t i = 0; i < COUNT_OF(ahead); i++)
         is_ahead |= str_find(name, ahead[i]) != NULL;
     return !reads ? INPUT_PREPARE : is_ahead ? INPUT_READ_AHEAD : INPUT_READ;

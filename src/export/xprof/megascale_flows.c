@@ -62,10 +62,9 @@ static uint64_t number_in(Str name)
 
 static void link_start(Linking *linking, const XKind *kind, ScaleEvent *event)
 {
-    static const char key[] = "_xla_host_transfer_rendezvous=\"";
     bool is_send = is_instruction_of(kind->display_name, "send");
-    const char *found = is_send || is_instruction_of(kind->display_name, "recv") ? str_find(kind->name, key) : NULL;
-    Str rest = found ? str_skip(kind->name, (size_t)(found - kind->name.at) + strlen(key)) : str_of("");
+    Str rest = is_send || is_instruction_of(kind->display_name, "recv") ? kind->name : str_of("");
+    bool found = str_cut_through(&rest, "_xla_host_transfer_rendezvous=\"");
     StrId rendezvous = found ? intern(&linking->trace->texts, str_split(&rest, '"')) : STR_EMPTY;
     if (!rendezvous)
         return;
@@ -98,11 +97,6 @@ static void each_op(Linking *linking, ScaleDevice *device, void (*link)(Linking 
 
 /* ---- On the host ---- */
 
-static Str name_of(const ScaleTrack *track, const ScaleEvent *event)
-{
-    return shown_kind_name(xkind_of_event(track->plane, event->stored));
-}
-
 static bool is_whole_graph(Str name)
 {
     uint64_t device;
@@ -115,8 +109,8 @@ static void mark_last_copies(ScaleTrack *track, const ScaleEvent *graph)
     ScaleEvent *last[2] = {0}, *end = track->events.at + track->events.count;
     for (ScaleEvent *event = track->events.at + (graph - track->events.at) + 1;
          event < end && event->span.start_ps < graph->span.end_ps; event++) {
-        last[0] = str_is(name_of(track, event), "HostToDevice END") ? event : last[0];
-        last[1] = str_is(name_of(track, event), "DeviceToHost END") ? event : last[1];
+        last[0] = str_is(scale_event_name(track, event), "HostToDevice END") ? event : last[0];
+        last[1] = str_is(scale_event_name(track, event), "DeviceToHost END") ? event : last[1];
     }
     for (size_t i = 0; i < COUNT_OF(last); i++)
         if (last[i])
@@ -156,13 +150,7 @@ static void count_during(MegascaleTrace *trace, ScaleCounter counter, Span span,
 /* Takes a number off the front, and then `ending`. */
 static bool take_number(Str *text, uint64_t *number, const char *ending)
 {
-    size_t digits = 0;
-    while (digits < text->len && text->at[digits] >= '0' && text->at[digits] <= '9')
-        digits++;
-
-    bool is_number = str_to_u64((Str){text->at, digits}, number);
-    *text = str_skip(*text, digits);
-    return is_number && str_cut_prefix(text, ending);
+    return str_to_u64(str_take_digits(text), number) && str_cut_prefix(text, ending);
 }
 
 /* The sizes are listed as "s0->1d|$c0=4096", from one slice to another. */
@@ -191,7 +179,7 @@ static void count_message(MegascaleTrace *trace, const ScaleTrack *track, const 
 static void link_transfer(Linking *linking, ScaleTrack *track)
 {
     FOR_EACH (event, &track->events) {
-        Str name = name_of(track, event);
+        Str name = scale_event_name(track, event);
         if (is_whole_graph(name)) {
             XStat size = xstat_named(track->plane, event->stored, "input_size");
             mark_last_copies(track, event);

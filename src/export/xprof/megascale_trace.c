@@ -11,21 +11,12 @@ enum { TINY_PS = 1000 };
 
 /* ---- Names ---- */
 
-static Str take_digits(Str *text)
-{
-    Str digits = {text->at, 0};
-    while (digits.len < text->len && isdigit((unsigned char)text->at[digits.len]))
-        digits.len++;
-    *text = str_skip(*text, digits.len);
-    return digits;
-}
-
 /* Leaves what follows the first "device_7_gid_", and returns where that starts; or NULL. */
 static const char *take_device(Str *text, uint64_t *device)
 {
     for (const char *start; (start = str_find(*text, "device_"));) {
         *text = str_skip(*text, (size_t)(start - text->at) + strlen("device_"));
-        if (str_to_u64(take_digits(text), device) && str_cut_prefix(text, "_gid_"))
+        if (str_to_u64(str_take_digits(text), device) && str_cut_prefix(text, "_gid_"))
             return start;
     }
     return NULL;
@@ -53,7 +44,7 @@ bool is_instruction_of(Str name, const char *opcode)
         return false;
 
     str_cut_prefix(&name, ".");
-    take_digits(&name);
+    str_take_digits(&name);
     return !name.len;
 }
 
@@ -95,7 +86,7 @@ static bool describe_graph(MegascaleTrace *trace, ScaleTrack *track, Str key)
 
     Str turn = str_after_last(rest, '^');
     bool is_ordered =
-        turn.len < rest.len && str_cut_prefix(&turn, "i") && str_to_u64(take_digits(&turn), &track->iteration);
+        turn.len < rest.len && str_cut_prefix(&turn, "i") && str_to_u64(str_take_digits(&turn), &track->iteration);
     bool has_device = take_device(&key, &track->device);
     track->rendezvous = is_ordered ? str_split(&key, '$') : str_of("");
     return has_device;
@@ -192,17 +183,12 @@ static void assign_runs(ScaleTrack *track, const ScaleTrack *programs)
     }
 }
 
-static Str name_of(const ScaleTrack *track, const ScaleEvent *event)
-{
-    return shown_kind_name(xkind_of_event(track->plane, event->stored));
-}
-
 static bool is_tiny(const ScaleTrack *track, const ScaleEvent *event)
 {
     static const char *const transfers[] = {"send", "recv", "send-done", "recv-done"};
     bool is_short = (int64_t)span_length(event->span) < TINY_PS;
     for (size_t i = 0; is_short && i < COUNT_OF(transfers); i++)
-        if (is_instruction_of(name_of(track, event), transfers[i]))
+        if (is_instruction_of(scale_event_name(track, event), transfers[i]))
             return false;
     return is_short;
 }
@@ -214,7 +200,7 @@ static ScaleEvent stand_in(MegascaleTrace *trace, const ScaleTrack *track, const
     for (const ScaleEvent *event = first; event < first + count; event++) {
         group.span.end_ps = MAX(group.span.end_ps, event->span.end_ps);
         buffer_text(&names, event == first ? "" : ", ");
-        buffer_str(&names, name_of(track, event));
+        buffer_str(&names, scale_event_name(track, event));
     }
     group.hidden = intern(&trace->texts, buffer_view(&names));
     buffer_free(&names);

@@ -62,6 +62,11 @@ static inline Str shown_kind_name(const XKind *kind)
     return kind->display_name.len ? kind->display_name : kind->name;
 }
 
+static inline Str scale_event_name(const ScaleTrack *track, const ScaleEvent *event)
+{
+    return shown_kind_name(xkind_of_event(track->plane, event->stored));
+}
+
 /* megascale_flows.c: adds the device's flows, and its part of the counters. */
 void megascale_link_device(MegascaleTrace *trace, ScaleDevice *device);
 

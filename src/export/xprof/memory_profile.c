@@ -172,11 +172,11 @@ static Lives live_at_peak(const Allocator *allocator, const Records *records, Sp
 static void add_state(Buffer *out, const AllocatorState *state)
 {
     json_open(out, '{');
-    proto_int64(json_key(out, "stackReservedBytes"), state->reserved_bytes);
-    proto_int64(json_key(out, "heapAllocatedBytes"), state->allocated_bytes);
-    proto_int64(json_key(out, "freeMemoryBytes"), state->free_bytes);
+    json_quoted_int(json_key(out, "stackReservedBytes"), state->reserved_bytes);
+    json_quoted_int(json_key(out, "heapAllocatedBytes"), state->allocated_bytes);
+    json_quoted_int(json_key(out, "freeMemoryBytes"), state->free_bytes);
     proto_double(json_key(out, "fragmentation"), state->fragmentation);
-    proto_int64(json_key(out, "peakBytesInUse"), state->peak_bytes);
+    json_quoted_int(json_key(out, "peakBytesInUse"), state->peak_bytes);
     json_close(out, '}');
 }
 
@@ -184,11 +184,11 @@ static void add_activity(Buffer *out, const MemoryRecord *record, Arena *arena)
 {
     buffer_text(out,
                 record->is_release ? "{\"memoryActivity\":\"DEALLOCATION\"," : "{\"memoryActivity\":\"ALLOCATION\",");
-    proto_int64(json_key(out, "requestedBytes"), record->requested_bytes);
-    proto_int64(json_key(out, "allocationBytes"), record->block_bytes);
+    json_quoted_int(json_key(out, "requestedBytes"), record->requested_bytes);
+    json_quoted_int(json_key(out, "allocationBytes"), record->block_bytes);
     json_quoted_uint(json_key(out, "address"), record->address);
     proto_string(json_key(out, "tfOpName"), record->op);
-    proto_int64(json_key(out, "stepId"), record->step);
+    json_quoted_int(json_key(out, "stepId"), record->step);
     proto_string(json_key(out, "regionType"), record->region);
     proto_string(json_key(out, "dataType"), str_of(type_name(record->data_type, arena)));
     proto_string(json_key(out, "tensorShape"), record->shape);
@@ -198,7 +198,7 @@ static void add_activity(Buffer *out, const MemoryRecord *record, Arena *arena)
 static void add_snapshot(Buffer *out, const MemoryRecord *record, Arena *arena)
 {
     json_open(out, '{');
-    proto_int64(json_key(out, "timeOffsetPs"), record->offset_ps);
+    json_quoted_int(json_key(out, "timeOffsetPs"), record->offset_ps);
     add_state(json_key(out, "aggregationStats"), &record->state);
     add_activity(json_key(out, "activityMetadata"), record, arena);
     json_close(out, '}');
@@ -226,9 +226,9 @@ static void add_lives(Buffer *out, const Lives *lives)
     json_open(json_key(out, "activeAllocations"), '[');
     FOR_EACH (live, lives) {
         json_open(out, '{');
-        proto_int64(json_key(out, "snapshotIndex"), live->special < 0 ? snapshots++ : -1 - live->special);
-        proto_int64(json_key(out, "specialIndex"), live->special);
-        proto_int64(json_key(out, "numOccurrences"), (int64_t)live->count);
+        json_quoted_int(json_key(out, "snapshotIndex"), live->special < 0 ? snapshots++ : -1 - live->special);
+        json_quoted_int(json_key(out, "specialIndex"), live->special);
+        json_quoted_int(json_key(out, "numOccurrences"), (int64_t)live->count);
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -254,10 +254,10 @@ static void add_allocator(Buffer *out, const Allocator *allocator, Records *reco
     json_close(out, ']');
 
     json_open(json_key(out, "profileSummary"), '{');
-    proto_int64(json_key(out, "peakBytesUsageLifetime"), allocator->lifetime_peak_bytes);
+    json_quoted_int(json_key(out, "peakBytesUsageLifetime"), allocator->lifetime_peak_bytes);
     add_state(json_key(out, "peakStats"), &allocator->at_peak);
-    proto_int64(json_key(out, "peakStatsTimePs"), allocator->peak_offset_ps);
-    proto_int64(json_key(out, "memoryCapacity"), allocator_capacity(&allocator->at_peak));
+    json_quoted_int(json_key(out, "peakStatsTimePs"), allocator->peak_offset_ps);
+    json_quoted_int(json_key(out, "memoryCapacity"), allocator_capacity(&allocator->at_peak));
     json_close(out, '}');
 
     add_lives(out, &lives);
@@ -274,9 +274,9 @@ static void add_program_runs(Buffer *out, const XSpace *space, const XPlane *pla
     FOR_EACH_EVENT (event, space, line) {
         json_open(out, '{');
         proto_string(json_key(out, "name"), xevent_kind(plane, event)->name);
-        proto_int64(json_key(out, "startTimePs"), (int64_t)time_between(xline_start_ps(line), event->start_ps));
-        proto_int64(json_key(out, "endTimePs"), (int64_t)time_between(xline_start_ps(line), event->end_ps));
-        proto_int64(json_key(out, "id"), (*count)++);
+        json_quoted_int(json_key(out, "startTimePs"), (int64_t)time_between(xline_start_ps(line), event->start_ps));
+        json_quoted_int(json_key(out, "endTimePs"), (int64_t)time_between(xline_start_ps(line), event->end_ps));
+        json_quoted_int(json_key(out, "id"), (*count)++);
         proto_string(json_key(out, "planeName"), str_skip(plane->name, strlen("/device:")));
         json_close(out, '}');
     }

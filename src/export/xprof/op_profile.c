@@ -73,12 +73,10 @@ static void add_with_sorted_keys(Buffer *out, const Json *value, Arena *arena)
 /* A Pallas kernel may describe itself in JSON, within an attribute of its instruction. */
 static void add_kernel_metadata(const Writer *writer, Str text)
 {
-    static const char attribute[] = "kernel_metadata=";
-    const char *found = str_find(text, "xprof_metadata") ? str_find(text, attribute) : NULL;
     const Json *value = NULL;
     Error ignored;
-    if (found)
-        json_parse(writer->arena, str_skip(text, (size_t)(found - text.at) + strlen(attribute)), &value, &ignored);
+    if (str_find(text, "xprof_metadata") && str_cut_through(&text, "kernel_metadata="))
+        json_parse(writer->arena, text, &value, &ignored);
     if (json_is(value, JSON_STRING))
         json_parse(writer->arena, value->text, &value, &ignored);
 

@@ -171,10 +171,7 @@ static const DataColumn hlo_columns[] = {
 /* What sparse cores did for an operator follows it, without a rank. */
 static void add_offloaded(const OpStats *stats, const OpRow *parent, Arena *arena, HloRows *rows)
 {
-    bool has_any = false;
-    for (size_t i = 0; i < parent->child_count; i++)
-        has_any |= stats->children.at[parent->first_child + i].core_type == CORE_SPARSE;
-    if (!has_any)
+    if (!op_has_offloaded_work(stats, parent))
         return;
 
     OpList children =

@@ -118,14 +118,6 @@ static OpNode *scope_of(Builder *builder, OpNode *node, const OpRow *op)
     return node;
 }
 
-static bool has_offloaded_work(const OpStats *stats, const OpRow *op)
-{
-    for (size_t i = 0; i < op->child_count; i++)
-        if (stats->children.at[op->first_child + i].core_type == CORE_SPARSE)
-            return true;
-    return false;
-}
-
 static void add_op(Builder *builder, OpNode *root, const OpRow *op)
 {
     const OpStats *stats = builder->stats;
@@ -138,7 +130,7 @@ static void add_op(Builder *builder, OpNode *root, const OpRow *op)
 
     if (builder->grouping != GROUP_BY_CATEGORY)
         node = program_of(builder, root, op);
-    if (op->sums.time_ps != op->sums.self_ps && !has_offloaded_work(stats, op))
+    if (op->sums.time_ps != op->sums.self_ps && !op_has_offloaded_work(stats, op))
         return;
     if (builder->grouping == GROUP_BY_PROVENANCE)
         node = scope_of(builder, node, op);

@@ -36,6 +36,14 @@ bool op_is_idle(const OpStats *stats, const OpRow *op)
     return str_is(stats_text(stats, op->category), IDLE_OP);
 }
 
+bool op_has_offloaded_work(const OpStats *stats, const OpRow *op)
+{
+    for (size_t i = 0; i < op->child_count; i++)
+        if (stats->children.at[op->first_child + i].core_type == CORE_SPARSE)
+            return true;
+    return false;
+}
+
 bool op_is_outside_compilation(const OpStats *stats, const OpRow *op)
 {
     Str provenance = stats_text(stats, op->provenance), text = stats_text(stats, op->text);

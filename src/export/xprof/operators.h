@@ -9,6 +9,7 @@ typedef VEC(const OpRow *) OpList;
 OpList ops_by_self_time(const OpStats *stats, const OpRow *rows, size_t count, size_t most, Arena *arena);
 
 bool op_is_idle(const OpStats *stats, const OpRow *op);
+bool op_has_offloaded_work(const OpStats *stats, const OpRow *op);
 bool op_is_outside_compilation(const OpStats *stats, const OpRow *op);
 
 /* Escapes what HTML would take for markup. */

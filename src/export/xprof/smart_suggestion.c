@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "export/xprof/operators.h"
 #include "export/xprof/tools.h"
 #include "import/xplane/groups.h"
 
@@ -164,15 +165,6 @@ static bool stands_out(double distance, double usual_distance)
     return usual_distance == 0 ? distance > 1e-6 : 0.6745 * distance / MAX(usual_distance, 0.1) > 3.5;
 }
 
-static void add_html_text(Buffer *out, Str text)
-{
-    for (size_t i = 0; i < text.len; i++)
-        if (strchr("<>&\"'", text.at[i]))
-            buffer_printf(out, "&#%d;", text.at[i]);
-        else
-            buffer_char(out, text.at[i]);
-}
-
 static void add_odd_hosts(Buffer *out, const Barriers *barriers)
 {
     if (barriers->hosts.count < FEWEST_HOSTS_TO_COMPARE)
@@ -184,7 +176,7 @@ static void add_odd_hosts(Buffer *out, const Barriers *barriers)
             continue;
 
         buffer_text(out, "<li><b>");
-        add_html_text(out, host->name);
+        add_html(out, host->name);
         buffer_printf(out, "</b> waits for %.1f%% of a step, much %s than the other hosts.</li>", host->percent,
                       host->percent < median ? "less" : "more");
     }

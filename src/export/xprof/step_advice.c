@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "export/xprof/steps.h"
 
-/* Percent of a step. */
 static const double SOME_FEEDING = 5, MUCH_FEEDING = 20, SOME_OVERHEAD = 3, MUCH_OVERHEAD = 15;
 
 static Verdict judge_input(Arena *arena, double input, double other)

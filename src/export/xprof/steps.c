@@ -129,10 +129,10 @@ static void add_step_row(DataTable *table, const OpStats *stats, const RunStep *
     for (StepShare share = SHARE_KINDS; share-- > 0;)
         buffer_printf(&tip, "\n-%s: %.2f ms", share == SHARE_COLLECTIVES ? "Device collectives" : share_labels[share],
                       ms[share]);
-    DATA_ROW(table, cell_text(arena_copy(table->arena, buffer_view(&tip))), cell_real(step_ms));
-    buffer_free(&tip);
+    DATA_ROW(table, cell_str(buffer_keep(&tip, table->arena)), cell_real(step_ms));
 }
 
+/* This table of XProf's has the sentence under both keys. */
 static void add_verdict(DataTable *table, const char *name, const Verdict *verdict)
 {
     data_property(table, arena_printf(table->arena, "%s_bottleneck", name), "%s", verdict->statement);

@@ -52,7 +52,7 @@ Query query_parse(Arena *arena, Str text);
 /* The first value of that name, or `fallback`, which may be NULL. */
 const char *query_value(const Query *query, const char *name, const char *fallback);
 
-/* Each in the file of its name. */
+/* tools.c gives each its tag. */
 Tool overview_page_tool, input_pipeline_tool, framework_op_stats_tool, kernel_stats_tool, hlo_stats_tool;
 Tool op_profile_tool, roofline_tool, memory_profile_tool, pod_viewer_tool, smart_suggestion_tool;
 Tool perf_counters_tool, utilization_tool, kernel_utilization_tool;

@@ -38,7 +38,7 @@ ALWAYS_INLINE void put_microseconds(Buffer *out, const HostTrace *trace, uint64_
 static void put_real(Buffer *out, Str key, double value)
 {
     if (!isfinite(value))
-        buffer_text(out, isnan(value) ? "\"NaN\"," : value > 0 ? "\"Infinity\"," : "\"-Infinity\",");
+        json_quoted_special(out, value);
     else if (str_ends_with(key, "(util %)") || str_ends_with(key, " (MB/sec)"))
         buffer_printf(out, "%.2f,", value);
     else
@@ -74,7 +74,7 @@ static void put_argument(Buffer *out, const XArgument *argument)
     if (argument->type == VALUE_TEXT)
         json_untrusted(out, argument->text);
     else if (argument->type == VALUE_REAL)
-        put_real(out, argument->key, load_f64((const uint8_t *)&argument->bits));
+        put_real(out, argument->key, double_of_bits(argument->bits));
     else
         buffer_printf(out, "%s%s%llu%s,", quote, sign, (unsigned long long)size, quote);
 }

@@ -10,9 +10,9 @@ static void put_text_argument(Buffer *out, const XArgument *argument)
     if (argument->type == VALUE_TEXT || argument->type == VALUE_BYTES)
         json_untrusted(out, argument->type == VALUE_TEXT ? argument->text : str_of("<opaque bytes>"));
     else if (argument->type == VALUE_REAL)
-        buffer_printf(out, "\"%g\",", load_f64((const uint8_t *)&argument->bits));
+        buffer_printf(out, "\"%g\",", double_of_bits(argument->bits));
     else if (argument->type == VALUE_INT)
-        json_end_string(out, put_int(json_begin_string(out, NUMBER_ROOM), (int64_t)argument->bits));
+        json_quoted_int(out, (int64_t)argument->bits);
     else
         json_quoted_uint(out, argument->bits);
 }

@@ -5,9 +5,7 @@
 /* A process is named as "/device:TPU:0", which some releases put between a host's name and a remark. */
 static uint32_t device_of(Filler *filler, const Process *process)
 {
-    const char *at = str_find(process->name, "/device:");
-    Str rest = at ? str_skip(process->name, (size_t)(at - process->name.at) + strlen("/device:")) : str_of("");
-    Str type = str_split(&rest, ':');
+    Str rest = process->name, type = str_cut_through(&rest, "/device:") ? str_split(&rest, ':') : str_of("");
     int64_t number;
     if ((!str_is(type, "GPU") && !str_is(type, "TPU")) || !str_to_i64(str_split(&rest, ' '), &number))
         return NO_ROW;

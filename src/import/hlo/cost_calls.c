@@ -122,8 +122,8 @@ static void skip_spaces(Str *text)
 /* Takes the first figure that is given for `key`, unless it is negative. */
 static void read_estimate(Str config, const char *key, float *figure)
 {
-    for (const char *found; (found = str_find(config, key));) {
-        Str rest = config = str_skip(config, (size_t)(found - config.at) + strlen(key));
+    while (str_cut_through(&config, key)) {
+        Str rest = config;
         skip_quote(&rest);
         skip_spaces(&rest);
         if (!str_cut_prefix(&rest, ":") && !str_cut_prefix(&rest, "="))
@@ -131,9 +131,7 @@ static void read_estimate(Str config, const char *key, float *figure)
 
         skip_spaces(&rest);
         skip_quote(&rest);
-        Str digits = {rest.at, 0};
-        while (digits.len < rest.len && rest.at[digits.len] >= '0' && rest.at[digits.len] <= '9')
-            digits.len++;
+        Str digits = str_take_digits(&rest);
 
         int64_t value;
         if (str_to_i64(digits, &value))

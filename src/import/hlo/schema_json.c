@@ -19,11 +19,12 @@ static void write_base64(Buffer *out, Str bytes)
 
 static void write_real(Buffer *out, double value, RealWidth width)
 {
-    if (isfinite(value))
+    if (isfinite(value)) {
         token_real(out, value, width);
-    else
-        buffer_text(out, isnan(value) ? "\"NaN\"" : value > 0 ? "\"Infinity\"" : "\"-Infinity\"");
-    buffer_char(out, ',');
+        buffer_char(out, ',');
+    } else {
+        json_quoted_special(out, value);
+    }
 }
 
 static void write_value(Buffer *out, const SchemaField *field, uint64_t bits, Str bytes)
@@ -42,7 +43,7 @@ static void write_value(Buffer *out, const SchemaField *field, uint64_t bits, St
     else if (field->type == SCHEMA_DOUBLE)
         write_real(out, double_of_bits(bits), REAL_DOUBLE);
     else if (field->type == SCHEMA_INT64)
-        json_end_string(out, put_int(json_begin_string(out, NUMBER_ROOM), (int64_t)bits));
+        json_quoted_int(out, (int64_t)bits);
     else if (field->type == SCHEMA_UINT64)
         json_quoted_uint(out, bits);
     else

@@ -29,15 +29,3 @@ static inline void token_comma(Buffer *out, size_t index, const char *comma)
     if (index)
         buffer_text(out, comma);
 }
-
-static inline float float_of_bits(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static inline double double_of_bits(uint64_t bits)
-{
-    return load_f64((const uint8_t *)&bits);
-}

@@ -10,12 +10,10 @@ typedef struct {
 
 static void set_accepted(Source *source, Member *member, int32_t accepted)
 {
-    static const char key[] = "\"num_spec_accepted_tokens\":";
     Share share = source->shares.at[member->share];
-    const char *found = str_find(share.json, key);
-    if (found) {
-        size_t head = (size_t)(found - share.json.at) + strlen(key);
-        Str rest = str_skip(share.json, head);
+    Str rest = share.json;
+    if (str_cut_through(&rest, "\"num_spec_accepted_tokens\":")) {
+        size_t head = share.json.len - rest.len;
         int64_t old;
         if (str_to_i64(str_split(&rest, ','), &old) && old != accepted)
             share.json =

@@ -30,11 +30,8 @@ static Str as_object(MessageReader *reader, Str message)
 /* Whether what follows a quote goes on as JSON does after a string. */
 static bool can_end_string(Str rest)
 {
-    static const char *const sequels[] = {",\"", ",{", ":", "},", "}}", "}]", "],", "]}", "]]"};
-    for (size_t i = 0; i < COUNT_OF(sequels); i++)
-        if (str_starts_with(rest, sequels[i]))
-            return true;
-    return str_is(rest, "}");
+    static const char *const sequels[] = {",\"", ",{", ":", "},", "}}", "}]", "],", "]}", "]]", NULL};
+    return str_starts_with_any(rest, sequels) || str_is(rest, "}");
 }
 
 /* The C++ API writes compact JSON, but puts strings in as they are. */

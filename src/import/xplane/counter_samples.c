@@ -32,7 +32,7 @@ typedef struct {
 static void take_stat(KindCounter *counter, StatName meaning, XStat stat)
 {
     uint64_t integer = stat.type == VALUE_INT || stat.type == VALUE_UINT ? stat.bits : 0;
-    double real = stat.type == VALUE_REAL ? load_f64((const uint8_t *)&stat.bits) : 0;
+    double real = stat.type == VALUE_REAL ? double_of_bits(stat.bits) : 0;
     if (meaning == STAT_COUNTER) {
         counter->id = integer;
     } else {

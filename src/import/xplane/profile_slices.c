@@ -100,7 +100,7 @@ static void add_counters(Filler *filler, const XPlane *plane, const XLine *line,
                                    (XTrack){pid, .unit = filler_keep(filler, xstat_kind(plane, stat.id)->name),
                                             stat.type != VALUE_REAL});
 
-        double value = stat.type == VALUE_REAL  ? load_f64((const uint8_t *)&stat.bits)
+        double value = stat.type == VALUE_REAL  ? double_of_bits(stat.bits)
                        : stat.type == VALUE_INT ? (double)(int64_t)stat.bits
                                                 : (double)stat.bits;
         PROFILE_ADD(filler->profile, counters,
