@@ -81,3 +81,8 @@ static inline double double_of_bits(uint64_t bits)
 {
     return load_f64((const uint8_t *)&bits);
 }
+
+static inline uint64_t bits_of_double(double value)
+{
+    return load_u64((const uint8_t *)&value);
+}

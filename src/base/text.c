@@ -58,13 +58,12 @@ const char *str_find(Str text, const char *needle)
     return text.len ? memmem(text.at, text.len, needle, strlen(needle)) : NULL;
 }
 
-bool str_contains_any_case(Str text, const char *needle)
+bool str_has_part_any_case(Str text, Str part)
 {
-    size_t length = strlen(needle);
-    for (size_t i = 0; i + length <= text.len; i++)
-        if (strncasecmp(text.at + i, needle, length) == 0)
+    for (size_t i = 0; part.len && i + part.len <= text.len; i++)
+        if (strncasecmp(text.at + i, part.at, part.len) == 0)
             return true;
-    return false;
+    return !part.len;
 }
 
 bool str_cut_prefix(Str *text, const char *prefix)

@@ -57,7 +57,12 @@ bool str_ends_with_any(Str text, const char *const *suffixes);
 const char *str_find(Str text, const char *needle);
 
 /* Whether it stands there in either case of ASCII letters. */
-bool str_contains_any_case(Str text, const char *needle);
+bool str_has_part_any_case(Str text, Str part);
+
+static inline bool str_contains_any_case(Str text, const char *needle)
+{
+    return str_has_part_any_case(text, str_of(needle));
+}
 
 /* Removes the affix and returns true, if it is there. */
 bool str_cut_prefix(Str *text, const char *prefix);

@@ -19,13 +19,9 @@ Str chrome_host_name(const char *path)
 
 static Str read_head(const char *path, char *bytes, size_t size)
 {
-    Input input;
+    Str head;
     Error ignored;
-    if (!input_open(&input, path, &ignored))
-        return str_of("");
-
-    Str head = {bytes, input_read(&input, bytes, size)};
-    input_close(&input);
+    input_read_head(path, bytes, size, &head, &ignored);
     return str_trim(without_byte_order_mark(head));
 }
 

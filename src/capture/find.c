@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "capture/chrome_layout.h"
 #include "capture/framework_layout.h"
@@ -37,17 +38,16 @@ static bool is_new_folder(Search *search, const char *path)
     if (stat(path, &info) != 0 || !S_ISDIR(info.st_mode))
         return false;
 
-    uint64_t identity = (uint64_t)info.st_ino ^ (uint64_t)info.st_dev << 44;
-    return (*map_at(&search->visited, search->arena, identity))++ == 0;
+    return (*map_at(&search->visited, search->arena, system_file_identity(&info)))++ == 0;
 }
 
 /* What to say about an entry that is probably what the user meant. */
 static const char *hint_for(const char *name)
 {
-    static const char *const archives[] = {".zip", ".tar", ".tar.gz", ".tgz", ".xz", ".zst", ".bz2", ".7z", ".rar"};
-    for (size_t i = 0; i < COUNT_OF(archives); i++)
-        if (str_ends_with(str_of(name), archives[i]))
-            return "unpack the archive first";
+    static const char *const archives[] = {".zip", ".tar", ".tar.gz", ".tgz", ".xz",
+                                           ".zst", ".bz2", ".7z",     ".rar", NULL};
+    if (str_ends_with_any(str_of(name), archives))
+        return "unpack the archive first";
 
     if (str_starts_with(str_of(name), "JOB") || str_starts_with(str_of(name), "hwts.log."))
         return "the JOB layout of early CANN releases is not supported";

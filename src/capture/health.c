@@ -265,7 +265,6 @@ static bool check_serving_database(Checker *checker, const char *path)
 static void check_serving(Checker *checker)
 {
     bool has_events = false;
-    checker->health->is_serving = true;
     checker->health->database_count = checker->found->databases.count;
     FOR_EACH (path, &checker->found->databases)
         has_events |= check_serving_database(checker, *path);
@@ -290,7 +289,6 @@ static void check_xplane(Checker *checker)
 {
     XplaneFile file;
     Error err;
-    checker->health->is_xplane = true;
     if (!xplane_file_open(&file, checker->health->path, &err)) {
         note_refusal(checker, &err);
     } else if (file.cut) {
@@ -312,7 +310,6 @@ static void check_chrome(Checker *checker)
     TraceLog log;
     Error err;
     const char *damage;
-    health->is_chrome = true;
     trace_log_init(&log, NULL);
 
     if (!trace_log_read(&log, health->path, &damage, &err))
@@ -341,7 +338,7 @@ static void check_one(void *context, size_t index)
     };
     const Job *job = context;
     Checker checker = {.health = &job->healths[index], .found = &job->found->at[index]};
-    *checker.health = (Health){.path = job->found->at[index].path, .rank = -1, .world_size = -1};
+    *checker.health = (Health){.path = checker.found->path, .kind = checker.found->kind, .rank = -1, .world_size = -1};
 
     rules[job->found->at[index].kind](&checker);
     arena_free(&checker.scratch);

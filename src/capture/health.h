@@ -42,7 +42,8 @@ typedef struct {
     Arena arena;
     const char *path;
     HealthStatus status;
-    bool is_framework, is_serving, is_xplane, is_chrome, has_raw_data;
+    CaptureKind kind;
+    bool is_framework, has_raw_data; /* A folder of results can be a framework's too. */
     FrameworkKind framework;
     FrameworkSettings settings;
     int64_t rank, world_size; /* Or -1. */

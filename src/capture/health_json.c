@@ -40,11 +40,11 @@ static void add_config(Buffer *out, const Health *health)
 
 static const char *type_of(const Health *health)
 {
-    return health->is_xplane      ? "xplane"
-           : health->is_chrome    ? "chrome"
-           : health->is_serving   ? "serving"
-           : health->is_framework ? "framework"
-                                  : "msprof";
+    return health->kind == CAPTURE_XPLANE    ? "xplane"
+           : health->kind == CAPTURE_CHROME  ? "chrome"
+           : health->kind == CAPTURE_SERVING ? "serving"
+           : health->is_framework            ? "framework"
+                                             : "msprof";
 }
 
 static void add_capture(Buffer *out, const Health *health, Language language, Arena *arena)

@@ -63,11 +63,11 @@ static void describe_type(Writer *writer)
     size_t hosts = 0, traces = 0;
 
     FOR_EACH (health, writer->healths) {
-        hosts += health->is_xplane;
-        traces += health->is_chrome;
-        if (health->is_xplane || health->is_chrome)
+        hosts += health->kind == CAPTURE_XPLANE;
+        traces += health->kind == CAPTURE_CHROME;
+        if (health->kind == CAPTURE_XPLANE || health->kind == CAPTURE_CHROME)
             continue;
-        if (health->is_serving) {
+        if (health->kind == CAPTURE_SERVING) {
             add_line(writer, LINE_TYPE,
                      arena_printf(writer->arena,
                                   SAY("serving profiler, %zu databases", "服务化 profiler，%zu 个数据库"),
@@ -182,7 +182,7 @@ static void describe_findings(Writer *writer)
             StrId id = intern_text(&texts, finding_text(finding, language, writer->arena));
             if (id > groups.count)
                 *VEC_ADD(writer->arena, &groups) = (__typeof__(*groups.at)){.kind = finding->kind, .text = id};
-            if (!health->is_xplane && !health->is_chrome) /* Its findings name it. */
+            if (health->kind != CAPTURE_XPLANE && health->kind != CAPTURE_CHROME) /* Its findings name it. */
                 *VEC_ADD(writer->arena, &groups.at[id - 1].names) = name_of(writer, health);
         }
     }

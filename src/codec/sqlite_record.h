@@ -75,7 +75,7 @@ ALWAYS_INLINE uint8_t *sqlite_put_real(uint8_t *at, double value, uint64_t *seri
         return sqlite_put_integer(at, (int64_t)value, serial_type);
 
     *serial_type = isnan(value) ? 0 : 7;
-    return put_big_endian(at, load_u64((const uint8_t *)&value), isnan(value) ? 0 : 8);
+    return put_big_endian(at, bits_of_double(value), isnan(value) ? 0 : 8);
 }
 
 ALWAYS_INLINE uint8_t *sqlite_put_value(uint8_t *at, const Cell *cell, uint64_t *serial_type)

@@ -246,8 +246,7 @@ static void keep_members(Reader *reader)
     buffer_char(members, '}');
 
     Error ignored; /* The members before a bad one are kept. */
-    json_parse(&log->arena, (Str){arena_copy(&log->arena, buffer_view(members)), members->len}, &log->members,
-               &ignored);
+    json_parse(&log->arena, arena_str(&log->arena, buffer_view(members)), &log->members, &ignored);
 }
 
 bool trace_log_read(TraceLog *log, const char *path, const char **damage, Error *err)

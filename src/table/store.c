@@ -11,9 +11,9 @@ Cell store_cell(const Store *store, const Field *field, size_t row, const Intern
     case FIELD_TEXT:
         return key == STR_EMPTY ? cell_null() : cell_str(interned(strings, (StrId)key));
     case FIELD_REAL:
-        return cell_real(load_f64((const uint8_t *)&key));
+        return cell_real(double_of_bits(key));
     case FIELD_AMOUNT:
-        return key ? cell_real(load_f64((const uint8_t *)&key)) : cell_null();
+        return key ? cell_real(double_of_bits(key)) : cell_null();
     case FIELD_PERCENT: {
         float percent;
         memcpy(&percent, &key, sizeof percent);

@@ -1,7 +1,7 @@
 /* get_device_time_attribution. */
-#include <stdlib.h>
 
 #include "app/agent/device_time.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
 
@@ -149,11 +149,6 @@ static void put_all_transfers(Call *call, DeviceTime *time)
     json_close(out, '}');
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 /* Returns whether there are any. */
 static bool put_excluded_lines(Call *call, const DeviceTime *time, const char *key, bool wants_regions)
 {
@@ -164,7 +159,7 @@ static bool put_excluded_lines(Call *call, const DeviceTime *time, const char *k
     if (!names.count)
         return false;
 
-    qsort(names.at, names.count, sizeof *names.at, compare_texts);
+    VEC_ORDER(&names, compare_strs);
     json_open(json_key(&call->reply, key), '[');
     FOR_EACH (name, &names)
         json_string(&call->reply, *name);

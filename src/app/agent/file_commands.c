@@ -56,11 +56,7 @@ static bool answer_space(Call *call, Error *err)
     if (!ok || !path)
         return ok;
 
-    Outputs outputs;
-    outputs_init(&outputs);
-    output_append(outputs_add(&outputs, path_parent(&call->arena, path), path_name(path)), buffer_view(&call->reply));
-    ok = outputs_publish(&outputs, err);
-    outputs_free(&outputs);
+    ok = output_save(path, buffer_view(&call->reply), err);
 
     call->form = REPLY_TEXT;
     call->reply.len = 0;

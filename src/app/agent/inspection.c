@@ -7,21 +7,13 @@ typedef struct {
     bool has_device_work, has_low_level_ops, has_counters;
 } Inspection;
 
-static bool is_one_of(Str name, const char *names)
-{
-    for (Str rest = str_of(names); rest.len;)
-        if (str_equal(str_split(&rest, '|'), name))
-            return true;
-    return false;
-}
-
 /* Such as "TC Stats (util %)". */
 static bool names_sampled_unit(Str name)
 {
     size_t capitals = 0;
     while (capitals < name.len && name.at[capitals] >= 'A' && name.at[capitals] <= 'Z')
         capitals++;
-    return capitals && is_one_of(str_skip(name, capitals), " Stats| Stats (util %)| Stats (MB/sec)");
+    return capitals && str_is_among(str_skip(name, capitals), " Stats| Stats (util %)| Stats (MB/sec)", '|');
 }
 
 /* The first event that has stats decides. */
@@ -44,11 +36,13 @@ static void judge_line(Inspection *found, const XPlane *plane, const XLine *line
     Str name = line->name;
     bool is_device =
         str_find(plane->name, "/device:") || str_find(plane->name, "TPU:") || str_find(plane->name, "GPU:");
-    found->has_device_work |= is_device && is_one_of(name, "XLA Modules|XLA Ops|XLA TraceMe");
+    found->has_device_work |= is_device && str_is_among(name, "XLA Modules|XLA Ops|XLA TraceMe", '|');
 
     found->has_low_level_ops |=
-        is_one_of(name, "Pallas Primitives|Source Lines|Source code|LLO Instructions|SALU Instructions|"
-                        "VALU Instructions|EUP Instructions|XLU Instructions|VLD Instructions|VST Instructions") ||
+        str_is_among(name,
+                     "Pallas Primitives|Source Lines|Source code|LLO Instructions|SALU Instructions|"
+                     "VALU Instructions|EUP Instructions|XLU Instructions|VLD Instructions|VST Instructions",
+                     '|') ||
         str_find(name, "MXU") || (str_find(plane->name, PROGRAMS_PLANE) && str_contains_any_case(name, "llo"));
 
     found->has_counters |= str_starts_with(name, "counters_") || str_find(name, "TC Stats") ||

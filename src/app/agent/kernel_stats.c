@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "app/agent/kernel_stats.h"
-#include <strings.h>
 
 #include "base/number.h"
 #include "base/sort.h"
@@ -41,24 +40,17 @@ bool is_device_plane(Scan *scan, Str name)
 
 bool is_any_of(Str name, const char *names)
 {
-    for (Str rest = str_of(names); rest.len;) {
-        Str next = str_split(&rest, '|');
-        if (next.len == name.len && strncasecmp(next.at, name.at, name.len) == 0)
+    for (Str rest = str_of(names); rest.len;)
+        if (str_equal_any_case(name, str_split(&rest, '|')))
             return true;
-    }
     return false;
 }
 
 bool names_any(Str name, const char *words)
 {
-    char word[16];
-    for (Str rest = str_of(words); rest.len;) {
-        Str next = str_split(&rest, '|');
-        memcpy(word, next.at, next.len);
-        word[next.len] = '\0';
-        if (str_contains_any_case(name, word))
+    for (Str rest = str_of(words); rest.len;)
+        if (str_has_part_any_case(name, str_split(&rest, '|')))
             return true;
-    }
     return false;
 }
 

@@ -13,7 +13,7 @@ bool is_device_plane(Scan *scan, Str name);
 /* Whether the name is, in any case, one of those that "|" separates. */
 bool is_any_of(Str name, const char *names);
 
-/* Whether the name holds, in any case, one of the short words that "|" separates. */
+/* Whether the name holds, in any case, one of the words that "|" separates. */
 bool names_any(Str name, const char *words);
 
 static inline Interval scanned_span_ns(const ScannedEvent *event)

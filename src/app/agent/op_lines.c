@@ -57,8 +57,3 @@ const char *path_below(Call *call, const char *parent, Str name)
 {
     return arena_printf(&call->arena, "%s%s%.*s", parent, *parent ? "/" : "", STR_ARGS(name));
 }
-
-bool contains_any_case(Call *call, Str text, Str part)
-{
-    return str_contains_any_case(text, arena_copy_lower(&call->arena, part));
-}

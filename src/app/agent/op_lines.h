@@ -27,6 +27,3 @@ const OpStats *program_tree(Call *call, const OpNode **root, Error *err);
 
 /* "parent/name", or the name alone. */
 const char *path_below(Call *call, const char *parent, Str name);
-
-/* Whether `part`, which is in any case of ASCII letters, stands in `text`. */
-bool contains_any_case(Call *call, Str text, Str part);

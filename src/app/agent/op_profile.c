@@ -156,7 +156,7 @@ static bool view_one_category(const OpProfile *profile, Str wanted, Error *err)
     const Category *found = NULL;
     for (int is_exact = 1; is_exact >= 0; is_exact--)
         FOR_EACH (category, &profile->categories)
-            if (!found && contains_any_case(profile->call, category->name, wanted) &&
+            if (!found && str_has_part_any_case(category->name, wanted) &&
                 (!is_exact || category->name.len == wanted.len))
                 found = category;
     if (!found)
@@ -277,7 +277,7 @@ static const OpNode *follow_path(const OpProfile *profile, Str rest, const char 
         const OpNode *parent = node;
         node = NULL;
         FOR_EACH (child, &parent->children)
-            node = !node && contains_any_case(profile->call, (*child)->name, part) ? *child : node;
+            node = !node && str_has_part_any_case((*child)->name, part) ? *child : node;
         *path = node ? path_below(profile->call, *path, node->name) : *path;
     }
     return node;

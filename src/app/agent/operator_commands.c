@@ -1,6 +1,5 @@
 /* The commands that rank device operators. */
 #include <inttypes.h>
-#include <strings.h>
 
 #include "app/agent/op_lines.h"
 #include "base/number.h"
@@ -128,11 +127,6 @@ static void add_instructions(Call *call, const OpStats *stats, const OpNode *nod
         add_instructions(call, stats, *child, path, lines);
 }
 
-static bool is_same_in_any_case(Str a, Str b)
-{
-    return a.len == b.len && strncasecmp(a.at, b.at, a.len) == 0;
-}
-
 static bool answer_top_ops(Call *call, Error *err)
 {
     static const char *const keys[MEASURES] = {"top_by_time", "top_by_flops", "top_by_bytes_accessed"};
@@ -145,7 +139,7 @@ static bool answer_top_ops(Call *call, Error *err)
     const char *category = option_filter(call, "category_filter");
     if (root)
         add_instructions(call, stats, root, "", &lines);
-    VEC_KEEP_IF(&lines, line, !category || is_same_in_any_case(str_trim(line->category), str_trim(str_of(category))));
+    VEC_KEEP_IF(&lines, line, !category || str_equal_any_case(str_trim(line->category), str_trim(str_of(category))));
 
     Buffer *out = &call->reply;
     bool has_custom_call = false;
@@ -214,13 +208,13 @@ void put_hlo_row(Call *call, const OpStats *stats, const HloRow *row)
 
 static double sort_value(const OpStats *stats, const OpSums *sums, Str key)
 {
-    if (is_same_in_any_case(key, str_of("bandwidth")))
+    if (str_equal_any_case(key, str_of("bandwidth")))
         return rates_of(stats, &sums->work, sums->time_ps).bandwidth;
-    if (is_same_in_any_case(key, str_of("flops")))
+    if (str_equal_any_case(key, str_of("flops")))
         return sums->work.flops;
-    if (is_same_in_any_case(key, str_of("occurrences")))
+    if (str_equal_any_case(key, str_of("occurrences")))
         return (double)sums->occurrences;
-    return microseconds(is_same_in_any_case(key, str_of("total_time")) ? sums->time_ps : sums->self_ps);
+    return microseconds(str_equal_any_case(key, str_of("total_time")) ? sums->time_ps : sums->self_ps);
 }
 
 static bool answer_hlo_stats(Call *call, Error *err)
@@ -232,7 +226,7 @@ static bool answer_hlo_stats(Call *call, Error *err)
     HloRows rows = hlo_rows(stats, &call->arena);
     const char *category = rows.count ? option_filter(call, "category_filter") : NULL;
     VEC_KEEP_IF(&rows, row,
-                !category || contains_any_case(call, stats_text(stats, row->op->category), str_trim(str_of(category))));
+                !category || str_has_part_any_case(stats_text(stats, row->op->category), str_trim(str_of(category))));
     if (!rows.count)
         return error_set(err, STATUS_PATH, "%s: has no HLO operators%s", call->session,
                          category ? " of that category" : "");

@@ -1,7 +1,5 @@
 #include "app/agent/overlap.h"
 
-#include <stdlib.h>
-
 #include "base/sort.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
@@ -213,7 +211,6 @@ bool overlap_read(Overlap *overlap, XprofRun *run, Error *err)
 
     FOR_EACH (plane, &overlap->planes)
         finish_plane(overlap, plane);
-    if (overlap->planes.count)
-        qsort(overlap->planes.at, overlap->planes.count, sizeof(OverlapPlane), compare_planes);
+    VEC_ORDER(&overlap->planes, compare_planes);
     return true;
 }

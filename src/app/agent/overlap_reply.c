@@ -105,8 +105,7 @@ static int compare_families(const void *left, const void *right)
 
 static void put_families(Buffer *out, Report *report)
 {
-    if (report->families.count)
-        qsort(report->families.at, report->families.count, sizeof(Bucket), compare_families);
+    VEC_ORDER(&report->families, compare_families);
 
     json_open(json_key(out, "by_op"), '{');
     FOR_EACH (family, &report->families) {

@@ -1,5 +1,4 @@
 /* get_perf_counters. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -40,14 +39,6 @@ typedef struct {
     size_t pruned_count;
 } Readings;
 
-static char *in_lower_case(Arena *arena, Str text)
-{
-    char *copy = arena_copy(arena, text);
-    for (size_t i = 0; i < text.len; i++)
-        copy[i] = (char)tolower((unsigned char)copy[i]);
-    return copy;
-}
-
 static void filter_open(Filter *filter, Call *call, const char *name)
 {
     Error ignored;
@@ -55,7 +46,7 @@ static void filter_open(Filter *filter, Call *call, const char *name)
     if (!given || !*given)
         return;
 
-    filter->text = in_lower_case(&call->arena, str_of(given));
+    filter->text = arena_copy_lower(&call->arena, str_of(given));
     filter->is_pattern =
         pattern_compile(&filter->pattern, str_of(arena_printf(&call->arena, "(?i)%s", given)), &ignored);
 }
@@ -121,7 +112,7 @@ static void add_chunk(Readings *all, const CounterChunk *chunk, Str host, StrId 
     for (Wire rest = wire_over(chunk->bytes); counter_next(chunk, &rest, &read);) {
         StrId *name = &names[read.kind - chunk->of.plane->kinds.at];
         if (!*name && read.kind->name.len) {
-            *name = intern_untrusted(&all->texts, (Str){in_lower_case(arena, read.kind->name), read.kind->name.len});
+            *name = intern_untrusted(&all->texts, (Str){arena_copy_lower(arena, read.kind->name), read.kind->name.len});
             map_number(&all->counter_names, arena, *name);
         }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "app/agent/agent.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "capture/find.h"
 #include "capture/xplane_layout.h"
@@ -53,11 +54,6 @@ static const char *run_named(Arena *arena, const char *logdir, const char *name)
     return path_exists(run) ? run : path_join(arena, logdir, name);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void collect_run(Call *call, const char *path, RunNaming naming, PathList *files)
 {
     Arena *arena = &call->arena;
@@ -72,8 +68,7 @@ static void collect_run(Call *call, const char *path, RunNaming naming, PathList
     else if (!path_is_folder(path))
         *files = (PathList){vec_copy(arena, &path, 1, sizeof path), 1, 1};
 
-    if (files->count)
-        qsort(files->at, files->count, sizeof *files->at, compare_paths);
+    VEC_ORDER(files, compare_c_strings);
 }
 
 /* ---- Choosing hosts, and saying which were read ---- */
@@ -151,8 +146,7 @@ static void describe_capture(Call *call, const char *path, const PathList *used)
     const char *folder = path_is_folder(path) ? latest_run(arena, path) : path_parent(arena, path);
     PathList all = {0};
     collect(arena, folder, path_is_folder(path) ? CAPTURE_MOST_DEPTH : 0, &all);
-    if (all.count)
-        qsort(all.at, all.count, sizeof *all.at, compare_paths);
+    VEC_ORDER(&all, compare_c_strings);
 
     Buffer out = {0};
     json_open(json_key(&out, "capture"), '{');
@@ -171,8 +165,7 @@ static void describe_capture(Call *call, const char *path, const PathList *used)
                  used->count);
     json_close(&out, ']');
     json_close(&out, '}');
-    call->capture = (Str){arena_copy(arena, buffer_view(&out)), out.len};
-    buffer_free(&out);
+    call->capture = buffer_keep(&out, arena);
 }
 
 static bool choose_files(Call *call, const char *path, RunNaming naming, PathList *files, Error *err)

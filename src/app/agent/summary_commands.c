@@ -1,8 +1,8 @@
 /* The commands that sum up a run. */
-#include <stdlib.h>
 
 #include "app/agent/answers.h"
 #include "base/number.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
 #include "export/xprof/operators.h"
@@ -14,22 +14,16 @@
 
 /* ---- get_overview ---- */
 
-static bool is_listed(const char *key, const char *list)
-{
-    for (Str rest = str_of(list); rest.len;)
-        if (str_is(str_split(&rest, ' '), key))
-            return true;
-    return false;
-}
-
 static bool is_headline(const char *key)
 {
     return str_starts_with(str_of(key), "sc_") ||
-           is_listed(key,
-                     "steptime_ms_average steptime_ms_standard_deviation tc_idle_ms_average tc_infeed_ms_average "
-                     "tc_outfeed_ms_average host_transfer_ms_average mxu_utilization_percent device_duty_cycle_percent "
-                     "host_tf_op_percent device_tf_op_percent host_op_time_eager_percent device_op_time_eager_percent "
-                     "device_idle_time_percent host_idle_time_percent " FLOP_USE " " MEMORY_USE);
+           str_is_among(
+               str_of(key),
+               "steptime_ms_average steptime_ms_standard_deviation tc_idle_ms_average tc_infeed_ms_average "
+               "tc_outfeed_ms_average host_transfer_ms_average mxu_utilization_percent device_duty_cycle_percent "
+               "host_tf_op_percent device_tf_op_percent host_op_time_eager_percent device_op_time_eager_percent "
+               "device_idle_time_percent host_idle_time_percent " FLOP_USE " " MEMORY_USE,
+               ' ');
 }
 
 static const char *percent_text(Call *call, double share)
@@ -294,11 +288,6 @@ static bool answer_device_information(Call *call, Error *err)
     return true;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 /* XProf keeps only what follows the last dot of a name. Where that would make two hosts one, names stay whole. */
 static bool answer_hosts(Call *call, Error *err)
 {
@@ -313,7 +302,7 @@ static bool answer_hosts(Call *call, Error *err)
 
     const Interner *kept = endings.texts.count == whole.texts.count ? &endings : &whole;
     Strs names = {kept->texts.at + 1, kept->texts.count - 1, 0};
-    qsort(names.at, names.count, sizeof *names.at, compare_texts);
+    VEC_ORDER(&names, compare_strs);
 
     buffer_text(&call->reply, "{\"hosts\":[");
     FOR_EACH (name, &names) {

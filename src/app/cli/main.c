@@ -163,7 +163,7 @@ static bool run(Invocation *invocation, int count, char **args, Error *err)
         return false;
 
     invocation->was_understood = true;
-    console_start(is_given(invocation, "log-level") ? (LogLevel)value_of(invocation, "log-level").number : LOG_INFO);
+    console_start((LogLevel)number_or(invocation, "log-level", LOG_INFO));
     pool_set_threads((int)value_of(invocation, "threads").number);
 
     if (is_given(invocation, "version"))

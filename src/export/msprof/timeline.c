@@ -24,7 +24,7 @@ static const struct {
 };
 
 /* msprof's other keys, for tracks that we do not write. */
-static const char other_keys[] = " stars_chip_trans ccu os_runtime_api sio biu_perf ub block_detail dpu fusion_task ";
+static const char other_keys[] = "stars_chip_trans ccu os_runtime_api sio biu_perf ub block_detail dpu fusion_task";
 
 void msprof_timeline(const MsprofView *view, unsigned tracks, const WorkAnnotator *annotator, Trace *trace)
 {
@@ -38,7 +38,7 @@ void msprof_timeline(const MsprofView *view, unsigned tracks, const WorkAnnotato
             timeline_add_sampler(timeline, kind);
 }
 
-static bool choose_tracks(const Json *entry, unsigned *tracks, Arena *arena)
+static bool choose_tracks(const Json *entry, unsigned *tracks)
 {
     unsigned named = 0;
     for (size_t i = 0; i < COUNT_OF(groups); i++)
@@ -46,7 +46,7 @@ static bool choose_tracks(const Json *entry, unsigned *tracks, Arena *arena)
     for (SamplerKind kind = 0; kind < SAMPLER_COUNT; kind++)
         named |= str_is(entry->key, sampler_outputs[kind].key) ? (unsigned)TRACKS_FIRST_SAMPLER << kind : 0;
 
-    bool known = named || strstr(other_keys, arena_printf(arena, " %.*s ", STR_ARGS(entry->key)));
+    bool known = named || str_is_among(entry->key, other_keys, ' ');
     *tracks |= entry->kind == JSON_TRUE ? named : 0;
     return known && (entry->kind == JSON_TRUE || entry->kind == JSON_FALSE);
 }
@@ -64,7 +64,7 @@ bool msprof_read_track_choice(const char *path, unsigned *tracks, Notices *notic
         notice(notices, NOTICE_WARNING, path, "has no \"json_process\" entries, so every track is exported");
 
     for (; ok && entry; entry = entry->next) {
-        if (!choose_tracks(entry, tracks, &arena)) {
+        if (!choose_tracks(entry, tracks)) {
             notice(notices, NOTICE_WARNING, path,
                    "\"%.*s\" is not a track set to true or false, so every track is exported", STR_ARGS(entry->key));
             *tracks = TRACKS_ALL;

@@ -184,7 +184,7 @@ static void put_edge(Buffer *out, const Writer *writer, Edge edge)
 static void put_reading(Buffer *out, const Reading *reading)
 {
     OpenEvent event = open_event(out, TYPE_COUNTER, reading->lane, reading->time_ns);
-    wire_put_scalar(out, TAG_FIXED64(SLICE_REAL), load_u64((const uint8_t *)&reading->value));
+    wire_put_scalar(out, TAG_FIXED64(SLICE_REAL), bits_of_double(reading->value));
     close_event(out, event);
 }
 

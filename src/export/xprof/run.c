@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "codec/input.h"
 #include "import/xplane/programs.h"
@@ -330,8 +331,7 @@ static bool find_programs(XprofRun *run, RunPrograms *programs, Error *err)
         if (!add_program_file(run, *path, &names, programs, err))
             notice_error(run->notices, *path, "left out: ", err);
 
-    if (programs->count)
-        qsort(programs->at, programs->count, sizeof *programs->at, compare_programs);
+    VEC_ORDER(programs, compare_programs);
     return true;
 }
 

@@ -57,7 +57,7 @@ static void put_sample(Writer *writer, const CounterSample *sample)
     if (writer->host->trace->shown.tracks.at[sample->track].counts_integers && sample->value >= 0)
         wire_put_scalar(&writer->out, TAG_VARINT(6), (uint64_t)MIN(sample->value, 0x1.fffffffffffffp63));
     else
-        wire_put_scalar(&writer->out, TAG_FIXED64(5), load_u64((const uint8_t *)&sample->value));
+        wire_put_scalar(&writer->out, TAG_FIXED64(5), bits_of_double(sample->value));
 }
 
 static void put_columns(Writer *writer, unsigned series, const Member *members, size_t count)

@@ -168,8 +168,8 @@ static const Formula formulas_950[] = {
 
 /* The 310B's counters for these hold something else. */
 static const char unmeasured_on_310b[] =
-    " vec ub_read_bw ub_write_bw l0c_write_bw vec_fp32_ratio vec_fp16_ratio vec_int32_ratio "
-    "vec_misc_ratio vec_bankgroup_cflt_ratio vec_bank_cflt_ratio vec_resc_cflt_ratio ";
+    "vec ub_read_bw ub_write_bw l0c_write_bw vec_fp32_ratio vec_fp16_ratio vec_int32_ratio "
+    "vec_misc_ratio vec_bankgroup_cflt_ratio vec_bank_cflt_ratio vec_resc_cflt_ratio";
 
 typedef struct {
     Metrics *metrics;
@@ -210,8 +210,7 @@ static void add_formula(Builder *builder, const Formula *formula)
     const MetricChoice *choice = builder->choice;
     Metric metric = {.form = formula->form};
     metric.applies = !chip_has_two_units(choice->chip) || (formula->units >> choice->unit & 1);
-    metric.unmeasured =
-        chip_is_310b(choice->chip) && strstr(unmeasured_on_310b, arena_printf(builder->arena, " %s ", formula->name));
+    metric.unmeasured = chip_is_310b(choice->chip) && str_is_among(str_of(formula->name), unmeasured_on_310b, ' ');
     if (!find_slots(builder, formula, &metric))
         return;
 

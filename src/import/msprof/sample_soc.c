@@ -22,9 +22,7 @@ static uint32_t qos_part(Sampling *sampling, uint32_t number, Str name)
     buffer_text(&label, "QoS ");
     buffer_valid_utf8(&label, name);
 
-    uint32_t part = sampling_part(sampling, number, number, arena_copy(&sampling->samples->arena, buffer_view(&label)));
-    buffer_free(&label);
-    return part;
+    return sampling_part(sampling, number, number, buffer_keep(&label, &sampling->samples->arena).at);
 }
 
 void qos_read(Sampling *sampling)

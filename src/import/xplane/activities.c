@@ -1,5 +1,4 @@
 /* What fills each step of a GPU, or of a host that has no device. */
-#include <strings.h>
 
 #include "base/pool.h"
 #include "base/sort.h"
@@ -59,11 +58,6 @@ typedef struct {
 /* For sites, beside the activities. */
 enum { IS_MARKER = ACTIVITY_KINDS, IS_CALL, NAMES_STEP = 0x40, IS_STAGE = 0x80, ACTIVITY_BITS = 0x1F };
 
-static bool starts_in_any_case(Str text, const char *prefix)
-{
-    return text.len >= strlen(prefix) && strncasecmp(text.at, prefix, strlen(prefix)) == 0;
-}
-
 Activity activity_of_kernel(Str name, Str shapes)
 {
     FrameworkOpKind kind = framework_op_of(name).kind;
@@ -71,7 +65,7 @@ Activity activity_of_kernel(Str name, Str shapes)
         return ACTIVITY_HOST_TO_DEVICE;
     if (kind == FRAMEWORK_OP_COPY_TO_HOST || kind == FRAMEWORK_OP_COPY_ON_DEVICE)
         return kind == FRAMEWORK_OP_COPY_TO_HOST ? ACTIVITY_DEVICE_TO_HOST : ACTIVITY_DEVICE_TO_DEVICE;
-    if (starts_in_any_case(name, "nccl"))
+    if (str_starts_any_case(name, "nccl"))
         return ACTIVITY_COLLECTIVES;
 
     bool is_half = shapes.len ? str_find(shapes, "half") != NULL : str_find(name, "half") || str_find(name, "fp16");
@@ -93,7 +87,7 @@ static unsigned activity_on_host(Str name)
         return ACTIVITY_HOST_TO_DEVICE;
     if (op.kind == FRAMEWORK_OP_COPY_ON_HOST)
         return ACTIVITY_HOST_TO_HOST;
-    return starts_in_any_case(name, "IteratorGetNext") ? ACTIVITY_WAIT_INPUT : ACTIVITY_HOST_COMPUTE;
+    return str_starts_any_case(name, "IteratorGetNext") ? ACTIVITY_WAIT_INPUT : ACTIVITY_HOST_COMPUTE;
 }
 
 static void plan_plane(Work *work, const XPlane *plane)
@@ -141,7 +135,7 @@ static void read_stream(void *context, size_t index)
 
 static uint64_t key_of_link(uint64_t type, uint64_t id)
 {
-    return id * UINT64_C(0x9E3779B97F4A7C15) + type;
+    return id * KEY_SPREAD + type;
 }
 
 typedef VEC(const XEvent *) OpenStages;

@@ -265,7 +265,7 @@ static void sum_launches(Filler *filler, LaunchList *list)
 static XNote note_of_microseconds(const char *key, double picoseconds)
 {
     double value = picoseconds / 1e6;
-    return (XNote){key, VALUE_REAL, load_u64((const uint8_t *)&value)};
+    return (XNote){key, VALUE_REAL, bits_of_double(value)};
 }
 
 static void add_launch_line(Deriver *deriver, const XPlane *plane, uint32_t device, const LaunchList *list)

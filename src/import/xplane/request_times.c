@@ -1,7 +1,7 @@
 /* Where the time of each request and batch went. */
-#include <stdlib.h>
 
 #include "base/library_sort.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "import/xplane/groups.h"
 #include "import/xplane/request_groups.h"
@@ -101,11 +101,6 @@ static StrId settled_model(const Timing *timing, StrId model)
                                  : STR_EMPTY;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 /* There is no pattern unless every tensor has a shape and a layout. */
 static void describe_tensors(Timing *timing, const Group *group, ServedWork *work, Arena *scratch)
 {
@@ -124,7 +119,7 @@ static void describe_tensors(Timing *timing, const Group *group, ServedWork *wor
     }
 
     Buffer text = {0};
-    qsort(lines.at, lines.count, sizeof *lines.at, compare_texts);
+    VEC_ORDER(&lines, compare_strs);
     FOR_EACH (line, &lines) {
         buffer_text(&text, line == lines.at ? "" : "\n");
         buffer_str(&text, *line);

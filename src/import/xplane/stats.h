@@ -182,7 +182,7 @@ static inline uint64_t stat_integer(const XStats *stats, StatName name)
 
 static inline double stat_real(const XStats *stats, StatName name)
 {
-    return stats->types[name] == VALUE_REAL ? load_f64((const uint8_t *)&stats->bits[name]) : 0;
+    return stats->types[name] == VALUE_REAL ? double_of_bits(stats->bits[name]) : 0;
 }
 
 static inline Str stat_text(const XStats *stats, StatName name)

@@ -59,7 +59,7 @@ typedef struct {
 
 static uint64_t offload_key(uint64_t core, uint64_t start)
 {
-    return core * UINT64_C(0x9E3779B97F4A7C15) + start;
+    return core * KEY_SPREAD + start;
 }
 
 static TpuKind facts_of(const Core *core, uint32_t kind)
