@@ -26,7 +26,7 @@ TOKEN = "token-of-the-benchmark"
 FLAGS = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 DRAWN = """() => new Promise(resolve => {
-    const check = () => document.querySelector("canvas") && !document.querySelector("[aria-busy=true]") &&
+    const check = () => document.querySelector("main > *") && !document.querySelector("[aria-busy=true]") &&
         resolve(performance.now());
     new MutationObserver(check).observe(document, {subtree: true, attributes: true, childList: true});
     check();
@@ -52,6 +52,21 @@ def unpacked(name: str) -> Path:
 
 
 @contextmanager
+def open_browser() -> Iterator[Browser]:
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+
+
+def open_tab(browser: Browser) -> Page:
+    return browser.new_page(viewport={"width": 1440, "height": 900})
+
+
+def page_ms(tab: Page, url: str) -> float:
+    tab.goto(url, wait_until="commit")
+    return float(tab.evaluate(DRAWN))
+
+
+@contextmanager
 def cold_page(browser: Browser, program: Path, path: Path, name: str) -> Iterator[tuple[Page, float]]:
     """The page once it is drawn, and the milliseconds that this took."""
     shutil.rmtree(SCRATCH / "cache", ignore_errors=True)
@@ -59,13 +74,12 @@ def cold_page(browser: Browser, program: Path, path: Path, name: str) -> Iterato
     command = [str(program), "serve", str(path.parent), "--port=0", "--json", "--preload=0", "--log-level=error"]
     run = path.name if path.suffix == ".json" else path.parent.name
     with (
-        browser.new_page(viewport={"width": 1440, "height": 900}) as page,
+        open_tab(browser) as page,
         subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as server,
     ):
         try:
             assert server.stdout
-            page.goto(f"{json.loads(server.stdout.readline())['url']}#/{name}?run={run}", wait_until="commit")
-            yield page, page.evaluate(DRAWN)
+            yield page, page_ms(page, f"{json.loads(server.stdout.readline())['url']}#/{name}?run={run}")
         finally:
             server.kill()
 
@@ -96,8 +110,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+    with open_browser() as browser:
         for name in INPUTS:
             rounds = [measure(browser, options.program, unpacked(name)) for _ in range(options.rounds)]
             for figure in rounds[0]:

@@ -1,4 +1,4 @@
-/* Targets that read a profile from files, and go on to the report and the timeline. */
+/* Targets that read a profile from files, and go on to the report, the timeline and the exports. */
 #include <stdlib.h>
 
 #include "app/cli/report_screen.h"
@@ -6,6 +6,7 @@
 #include "app/cluster/results.h"
 #include "base/text.h"
 #include "codec/input.h"
+#include "export/export.h"
 #include "export/report/report_json.h"
 #include "export/report/summarise.h"
 #include "export/timeline/sheet.h"
@@ -51,6 +52,21 @@ static void analyse(Arena *arena, const char *path)
     notices_free(&notices);
 }
 
+static void ignore_files(void *context, const char *capture_path, const char *destination, const Outputs *outputs)
+{
+    (void)context, (void)capture_path, (void)destination, (void)outputs;
+}
+
+static void export(const char *path, ExportOptions options)
+{
+    Error err;
+    Notices notices;
+    notices_init(&notices);
+    options.destination = "exported";
+    export_path(path, &options, ignore_files, NULL, &notices, &err);
+    notices_free(&notices);
+}
+
 static Str read_file(Arena *arena, const char *path)
 {
     Str bytes;
@@ -86,6 +102,7 @@ void fuzz_xplane(Arena *arena, Str input)
 void fuzz_chrome(Arena *arena, Str input)
 {
     analyse(arena, put_file("input.json", input));
+    export("input.json", (ExportOptions){.formats = input.len % 2 ? FORMAT_PERFETTO : FORMAT_CHROME});
 }
 
 static void restore(Arena *arena, const char *path)
@@ -109,8 +126,10 @@ void fuzz_capture(Arena *arena, Str input)
 
     is_restored = true;
     if (path) {
-        Str capture = str_of(put_file(path, input));
-        analyse(arena, arena_copy(arena, str_split(&capture, '/')));
+        Str rest = str_of(put_file(path, input));
+        const char *capture = arena_copy(arena, str_split(&rest, '/'));
+        analyse(arena, capture);
+        export(capture, (ExportOptions){.formats = FORMAT_ALL});
         restore(arena, path);
     }
 }
@@ -170,11 +189,6 @@ void fuzz_summary(Arena *arena, Str input)
     }
     summary_free(&all);
     summary_free(&one);
-}
-
-static void ignore_files(void *context, const char *capture_path, const char *destination, const Outputs *outputs)
-{
-    (void)context, (void)capture_path, (void)destination, (void)outputs;
 }
 
 static bool take_result(void *context, Str result)

@@ -1,8 +1,8 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/system.h"
@@ -14,37 +14,22 @@
 #else
 #define LARGE_SIZE (32 * KIB)
 #endif
-#define SHARED_BLOCK_SIZE (256 * KIB)
+
+/* Shared blocks double in size. A profile can have an arena for each of its threads, and a server makes several for
+ * each request, so the first blocks come from the heap, with no system call. */
+#define FIRST_SHARED_SIZE (2 * KIB)
+#define LAST_SHARED_SIZE (256 * KIB)
 
 struct ArenaBlock {
     ArenaBlock *next, *previous;
     size_t size; /* With this header, which the memory follows. */
+    bool is_on_heap;
     _Alignas(16) char memory[];
 };
 
-/* Shared blocks that were hardly used, zeroed again. A server makes several arenas for each request, and mapping a
- * block for each would take a quarter of the time of a kept reply. */
-static _Atomic(ArenaBlock *) spare_blocks[8];
-
-static ArenaBlock *take_spare(void)
+static ArenaBlock *block_of(char *memory)
 {
-    ArenaBlock *block = NULL;
-    for (size_t i = 0; !block && i < COUNT_OF(spare_blocks); i++)
-        block = spare_blocks[i] ? atomic_exchange(&spare_blocks[i], NULL) : NULL;
-    return block;
-}
-
-static bool keep_as_spare(const Arena *arena, ArenaBlock *block)
-{
-    size_t used = SHARED_BLOCK_SIZE - arena->free_size;
-    if (!arena->free_at || arena->free_at - used != block->memory || used > LARGE_SIZE)
-        return false;
-
-    memset(block, 0, sizeof *block + used);
-    for (size_t i = 0; i < COUNT_OF(spare_blocks); i++)
-        if (atomic_compare_exchange_strong(&spare_blocks[i], &(ArenaBlock *){NULL}, block))
-            return true;
-    return false;
+    return (ArenaBlock *)(memory - offsetof(ArenaBlock, memory));
 }
 
 static size_t total_size(size_t count, size_t size)
@@ -64,10 +49,12 @@ static void link_block(Arena *arena, ArenaBlock *block)
 
 static char *add_block(Arena *arena, size_t size)
 {
-    ArenaBlock *block = size == SHARED_BLOCK_SIZE ? take_spare() : NULL;
-    if (!block && !(block = system_pages_take(sizeof *block + size)))
+    bool is_on_heap = size < LARGE_SIZE;
+    ArenaBlock *block = is_on_heap ? calloc(1, sizeof *block + size) : system_pages_take(sizeof *block + size);
+    if (!block)
         out_of_memory();
 
+    block->is_on_heap = is_on_heap;
     block->next = arena->blocks;
     block->size = sizeof *block + size;
     link_block(arena, block);
@@ -76,7 +63,7 @@ static char *add_block(Arena *arena, size_t size)
 
 static void *grow_block(Arena *arena, char *memory, size_t size)
 {
-    ArenaBlock *block = (ArenaBlock *)(memory - offsetof(ArenaBlock, memory));
+    ArenaBlock *block = block_of(memory);
     block = system_pages_grow(block, block->size, sizeof *block + size);
     if (!block)
         out_of_memory();
@@ -94,8 +81,9 @@ void *arena_take(Arena *arena, size_t count, size_t size)
 
     total = (total + 7) & ~(size_t)7;
     if (total > arena->free_size) {
-        arena->free_at = add_block(arena, SHARED_BLOCK_SIZE);
-        arena->free_size = SHARED_BLOCK_SIZE;
+        arena->shared_size = MIN(MAX(2 * MAX(arena->shared_size, total), FIRST_SHARED_SIZE), LAST_SHARED_SIZE);
+        arena->free_at = add_block(arena, arena->shared_size);
+        arena->free_size = arena->shared_size;
     }
 
     void *memory = arena->free_at;
@@ -104,14 +92,23 @@ void *arena_take(Arena *arena, size_t count, size_t size)
     return memory;
 }
 
+static void free_blocks(ArenaBlock *block, const ArenaBlock *kept)
+{
+    for (ArenaBlock *next; block; block = next) {
+        next = block->next;
+        if (block == kept)
+            continue;
+
+        if (block->is_on_heap)
+            free(block);
+        else
+            system_pages_return(block, block->size);
+    }
+}
+
 void arena_free(Arena *arena)
 {
-    for (ArenaBlock *block = arena->blocks, *next; block; block = next) {
-        next = block->next;
-        size_t size = block->size;
-        if (!keep_as_spare(arena, block))
-            system_pages_return(block, size);
-    }
+    free_blocks(arena->blocks, NULL);
     *arena = (Arena){0};
 }
 
@@ -125,18 +122,16 @@ size_t arena_size(const Arena *arena)
 
 void arena_reset(Arena *arena)
 {
-    ArenaBlock *block = arena->blocks;
-    if (!block)
-        return;
-
-    if (block->next || !arena->free_at) {
+    if (!arena->free_at) {
         arena_free(arena);
         return;
     }
 
-    memset(block->memory, 0, SHARED_BLOCK_SIZE - arena->free_size);
-    arena->free_at = block->memory;
-    arena->free_size = SHARED_BLOCK_SIZE;
+    size_t used = arena->shared_size - arena->free_size;
+    ArenaBlock *kept = block_of(arena->free_at - used);
+    free_blocks(arena->blocks, kept);
+    kept->next = kept->previous = NULL;
+    *arena = (Arena){kept, memset(kept->memory, 0, used), arena->shared_size, arena->shared_size};
 }
 
 char *arena_copy(Arena *arena, Str text)

@@ -10,7 +10,7 @@ typedef struct ArenaBlock ArenaBlock;
 typedef struct {
     ArenaBlock *blocks;
     char *free_at;
-    size_t free_size;
+    size_t free_size, shared_size; /* Of the block that small allocations come from. */
 } Arena;
 
 /* Zeroed, and never NULL: see `out_of_memory`. */
