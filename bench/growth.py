@@ -61,8 +61,8 @@ COMMANDS = {
 TAGS = "trace_viewer@ trace_viewer@&format=pb trace_viewer@&search_prefix=k trace_viewer overview_page kernel_stats "
 TAGS += "input_pipeline_analyzer framework_op_stats hlo_stats op_profile roofline_model memory_profile pod_viewer "
 TAGS += "smart_suggestion inference_profile"
-VIEWS = "health? report? tracks? window?tracks=0,1,2&start=0&end=1000000000000&columns=1400&flows=1 slice?id=9 "
-VIEWS += "search?find=absent sheet?tracks=0,1,2&start=0&end=1000000000000"
+VIEWS = "health? report? tracks? window?tracks=0:0:50&start=0&end=1000000000000&columns=1400&flows=1 slice?id=9 "
+VIEWS += "search?find=absent sheet?tracks=0&start=0&end=1000000000000"
 PAGES = "overview timeline operators memory ranks"
 
 
@@ -93,7 +93,7 @@ Jobs = dict[str, Callable[[Path], float]]
 def cpu_ms(process: subprocess.Popen[bytes]) -> float:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 3, 5):  # Some commands have nothing to say about some profiles.
+    if process.returncode not in (0, 3, 4, 5):  # Some commands have nothing to say about some profiles.
         print(f"{process.args!s} exited with {process.returncode}")
     return (usage.ru_utime + usage.ru_stime) * 1000
 

@@ -56,11 +56,17 @@ static void prepare(Walk *walk, Arena *scratch)
     const Profile *profile = walk->time->profile;
     Bucket ops = walk->time->ops;
     size_t *counts = ARENA_ARRAY(scratch, size_t, profile->tracks.count + 1), most = 0;
+    VEC(size_t) tracks = {0};
+    walk->is_main = ARENA_ARRAY(scratch, bool, profile->tracks.count + 1);
     walk->by_end = ARENA_ARRAY(scratch, SortEntry, ops.count);
 
     for (size_t i = 0; i < ops.count; i++) {
         const Op *op = &profile->ops.at[ops.at[i]];
-        size_t *count = &counts[track_of(walk, op)];
+        size_t track = track_of(walk, op), *count = &counts[track];
+        if (!walk->is_main[track])
+            *VEC_ADD(scratch, &tracks) = track;
+        walk->is_main[track] = true;
+
         walk->by_end[i] = (SortEntry){sort_key_signed(op->end_ps), ops.at[i]};
         *count += op->kind == KIND_COMPUTE;
         most = MAX(most, *count);
@@ -71,10 +77,9 @@ static void prepare(Walk *walk, Arena *scratch)
     sort_by_member(walk->launches.at, walk->launches.count, sizeof(int64_t), 0, sizeof(int64_t), true);
 
     /* Without launches, nothing tells that work was not waited for. */
-    walk->is_main = ARENA_ARRAY(scratch, bool, profile->tracks.count + 1);
-    for (size_t track = 0; track <= profile->tracks.count; track++)
-        walk->is_main[track] = !prepares_input(profile, track) &&
-                               (!walk->launches.count || (double)counts[track] >= (double)most * MAIN_SHARE);
+    FOR_EACH (track, &tracks)
+        walk->is_main[*track] = !prepares_input(profile, *track) &&
+                                (!walk->launches.count || (double)counts[*track] >= (double)most * MAIN_SHARE);
 }
 
 static bool is_followed(const Walk *walk, const Op *op)

@@ -10,17 +10,10 @@ typedef struct {
     Guides *guides;
     Profile *own;
     Arena scratch;
-    StrId *copies; /* Of the profile's strings. */
+    StringCopier texts;
     Map tracks;
     Intervals *on_host; /* For each capture: when a critical path is on its host. */
 } Drafting;
-
-static StrId copy_of(Drafting *drafting, StrId id)
-{
-    if (!drafting->copies[id])
-        drafting->copies[id] = intern(&drafting->own->strings, profile_text(drafting->profile, id));
-    return drafting->copies[id];
-}
 
 static StrId own_text(Drafting *drafting, const char *text)
 {
@@ -66,7 +59,7 @@ static void add_path_part(Drafting *drafting, uint32_t track, const PathPart *pa
         intervals_add(&drafting->scratch, on_host, (Interval){part->start_ps, part->end_ps});
     } else {
         const Op *op = &profile->ops.at[part->op];
-        slice.name = copy_of(drafting, op->name);
+        slice.name = string_copied(&drafting->texts, op->name);
         slice.category = op->kind;
         slice.group = op->slice + 1;
         if (op->slice != NO_ROW)
@@ -85,7 +78,8 @@ static void add_path_and_stalls(void *context, const DeviceTime *time)
     StrId category = own_text(drafting, "stall");
     track = device_track(drafting, time->device, own_text(drafting, GUIDE_STALLS), KIND_SUMMARY);
     FOR_EACH (stall, &time->stalls) {
-        StrId name = stall->subject ? copy_of(drafting, stall->subject) : own_text(drafting, cause_label(stall->cause));
+        StrId name = stall->subject ? string_copied(&drafting->texts, stall->subject)
+                                    : own_text(drafting, cause_label(stall->cause));
         PROFILE_ADD(drafting->own, slices, (Slice){stall->start_ps, stall->end_ps, track, name, .category = category});
     }
 }
@@ -150,7 +144,7 @@ static void add_server(Drafting *drafting)
     FOR_EACH (batch, &drafting->profile->batches) {
         Slice slice = {batch->start_ps, MAX(batch->start_ps, batch->end_ps),
                        server_track(drafting, batch->capture, batch->host, "batches", KIND_SUMMARY),
-                       copy_of(drafting, batch->type), .category = category};
+                       string_copied(&drafting->texts, batch->type), .category = category};
         PROFILE_ADD(drafting->own, slices, slice);
         if (batch->size != NO_VALUE)
             add_sample(drafting, server_track(drafting, batch->capture, batch->host, "batch size", KIND_COUNTER),
@@ -167,7 +161,7 @@ void guides_build(Guides *guides, const Profile *profile)
     profile_init(&guides->tracks);
     guides->is_critical = ARENA_ARRAY(&guides->tracks.arena, bool, profile->slices.count);
     Drafting drafting = {profile, guides, .own = &guides->tracks};
-    drafting.copies = ARENA_ARRAY(&drafting.scratch, StrId, profile->strings.texts.count);
+    drafting.texts = string_copier(&drafting.scratch, &drafting.own->strings, &profile->strings);
     drafting.on_host = ARENA_ARRAY(&drafting.scratch, Intervals, profile->captures.count);
 
     add_steps(&drafting);

@@ -38,8 +38,10 @@ const char *op_category_name(OpCategory category)
 
 static OpCategory category_of_text(Str text)
 {
+    Haystack haystack;
+    haystack_fill(&haystack, text);
     for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (contains_any(text, signs[i].words))
+        if (haystack_has_any(&haystack, signs[i].words))
             return signs[i].category;
     return CATEGORY_OTHER;
 }

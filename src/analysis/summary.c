@@ -78,11 +78,12 @@ typedef struct {
     const Summary *one;
     int64_t shift_ps;
     uint32_t first_device;
+    StringCopier texts;
 } Merger;
 
 static void move_text(const Merger *merger, StrId *id)
 {
-    *id = intern(&merger->summary->strings, summary_text(merger->one, *id));
+    *id = string_copied(&merger->texts, *id);
 }
 
 static void move_time(const Merger *merger, int64_t *time_ps)
@@ -168,9 +169,13 @@ void summary_merge(Summary *summary, const Summary *one)
                    ? 0
                    : one->origin_ns - summary->origin_ns;
 
-    Merger merger = {summary, one, shift_ns * 1000, (uint32_t)summary->devices.count};
+    Arena scratch = {0};
+    Merger merger = {summary, one, shift_ns * 1000, (uint32_t)summary->devices.count,
+                     string_copier(&scratch, &summary->strings, &one->strings)};
     merge_devices(&merger);
     merge_totals(&merger);
+    arena_free(&scratch);
+
     summary->capture_count += one->capture_count;
     summary->devices_seen += one->devices_seen;
     if (one->has_service) {
@@ -181,6 +186,11 @@ void summary_merge(Summary *summary, const Summary *one)
 
 void summary_add(Summary *summary, const Profile *profile)
 {
+    if (!summary->capture_count) {
+        summary_reduce(summary, profile, 0);
+        return;
+    }
+
     Summary one;
     summary_init(&one);
     one.objective = summary->objective;

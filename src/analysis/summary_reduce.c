@@ -315,7 +315,7 @@ static void add_device(void *context, const DeviceTime *time)
     add_stalls(reducer);
     add_meetings(reducer);
     reduce_series(reducer);
-    arena_free(&reducer->scratch);
+    arena_reset(&reducer->scratch);
 }
 
 /* Returns how many. */
@@ -341,12 +341,14 @@ void summary_reduce(Summary *one, const Profile *profile, size_t first_device)
         one->service = service_of(profile, &one->objective);
 
     Arena arena = {0};
-    Reducer reducer = {one, profile, .rows = ARENA_ARRAY(&arena, uint32_t, profile->devices.count)};
+    Reducer reducer = {one, profile, .rows = ARENA_ARRAY(&arena, uint32_t, profile->devices.count),
+                       string_copier(&arena, &one->strings, &profile->strings)};
     if (choose_devices(one, profile, first_device, reducer.rows)) {
         device_times(profile, add_device, &reducer);
         add_links(one, profile, reducer.rows, &arena);
         add_clocks(one, profile, reducer.rows, &arena);
         add_memory(one, profile, reducer.rows, &arena);
     }
+    arena_free(&reducer.scratch);
     arena_free(&arena);
 }

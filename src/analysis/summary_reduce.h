@@ -7,6 +7,7 @@ typedef struct {
     Summary *summary;
     const Profile *profile;
     uint32_t *rows; /* Each device's in the summary, or NO_ROW. */
+    StringCopier texts;
 
     /* Of the device at hand. */
     const DeviceTime *time;
@@ -17,7 +18,7 @@ typedef struct {
 
 static inline StrId reducer_text(Reducer *reducer, StrId id)
 {
-    return intern(&reducer->summary->strings, profile_text(reducer->profile, id));
+    return string_copied(&reducer->texts, id);
 }
 
 static inline uint32_t reducer_device_row(const Reducer *reducer)

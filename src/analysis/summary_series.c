@@ -44,6 +44,13 @@ static uint32_t sum_for(Adder *adder, Series series)
     return row;
 }
 
+/* Most are the name itself, which needs no look-up. */
+static StrId stable_name_for(Reducer *reducer, StrId name, Str stable)
+{
+    Interner *strings = &reducer->summary->strings;
+    return str_equal(stable, interned(strings, name)) ? name : intern(strings, stable);
+}
+
 /* Returns whether this run is the longest so far. */
 static bool add_run(Sum *sum, size_t window, Interval run)
 {
@@ -94,8 +101,8 @@ static Site new_site(Adder *adder, const Op *op)
     Series series = {SIDE_DEVICE, *category - 1, .name = reducer_text(reducer, op->type ? op->type : op->name)};
     series.scope = intern(strings, scope_of(adder, op));
     bool is_autotuned = !op->type && op_category_is_dense(series.category);
-    series.stable_name =
-        intern(strings, is_autotuned ? str_of(op_category_name(series.category)) : op_stable_name(profile, op));
+    Str stable = is_autotuned ? str_of(op_category_name(series.category)) : op_stable_name(profile, op);
+    series.stable_name = stable_name_for(reducer, series.name, stable);
     return (Site){sum_for(adder, series), op->kind, series.name, {0}};
 }
 
@@ -207,8 +214,8 @@ static Sum *sum_of_doing(Adder *adder, Map *known, Side side, StrId cause, StrId
         uint64_t number; /* Some ranges are named anew in each step. */
         if (!str_cut_number(&stable, "#", &number))
             str_cut_number(&stable, " ", &number);
-        *row = 1 + sum_for(adder, (Series){side, cause, name,
-                                           .stable_name = intern(&adder->reducer->summary->strings, stable)});
+        *row = 1 + sum_for(adder,
+                           (Series){side, cause, name, .stable_name = stable_name_for(adder->reducer, name, stable)});
     }
     return &adder->sums.at[*row - 1];
 }

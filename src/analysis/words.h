@@ -2,18 +2,43 @@
 #pragma once
 #include "base/text.h"
 
-/* In either case, within the text's first kilobyte. The words are in lower case. */
-static inline bool contains_any(Str text, const char *const *words)
-{
+/* A text's first kilobyte in lower case, with a hint of each pair of neighbouring bytes in it. A word whose first pair
+ * is absent needs no search, and that is most words. */
+typedef struct {
+    bool may_have_pair[256];
     char lower[KIB];
-    size_t length = MIN(text.len, sizeof lower - 1);
-    for (size_t i = 0; i < length; i++)
-        lower[i] = (char)(text.at[i] >= 'A' && text.at[i] <= 'Z' ? text.at[i] - 'A' + 'a' : text.at[i]);
-    lower[length] = 0;
+} Haystack;
 
-    while (*words && !strstr(lower, *words))
+static inline uint8_t pair_at(const char *text)
+{
+    return (uint8_t)(text[0] * 29 + text[1]);
+}
+
+static inline void haystack_fill(Haystack *haystack, Str text)
+{
+    size_t length = MIN(text.len, sizeof haystack->lower - 1);
+    for (size_t i = 0; i < length; i++)
+        haystack->lower[i] = (char)(text.at[i] >= 'A' && text.at[i] <= 'Z' ? text.at[i] - 'A' + 'a' : text.at[i]);
+    haystack->lower[length] = 0;
+
+    memset(haystack->may_have_pair, 0, sizeof haystack->may_have_pair);
+    for (size_t i = 1; i < length; i++)
+        haystack->may_have_pair[pair_at(&haystack->lower[i - 1])] = true;
+}
+
+/* The words are in lower case, and of two letters or more. */
+static inline bool haystack_has_any(const Haystack *haystack, const char *const *words)
+{
+    while (*words && !(haystack->may_have_pair[pair_at(*words)] && strstr(haystack->lower, *words)))
         words++;
     return *words;
+}
+
+static inline bool contains_any(Str text, const char *const *words)
+{
+    Haystack haystack;
+    haystack_fill(&haystack, text);
+    return haystack_has_any(&haystack, words);
 }
 
 /* "fusion.12" and "fusion_7_1" become "fusion". */

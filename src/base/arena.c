@@ -112,6 +112,18 @@ void arena_free(Arena *arena)
     *arena = (Arena){0};
 }
 
+void arena_give_back(Arena *arena, void *memory, size_t size)
+{
+    if (size < LARGE_SIZE)
+        return;
+
+    ArenaBlock *block = block_of(memory);
+    *(block->previous ? &block->previous->next : &arena->blocks) = block->next;
+    if (block->next)
+        block->next->previous = block->previous;
+    system_pages_return(block, block->size);
+}
+
 size_t arena_size(const Arena *arena)
 {
     size_t size = 0;

@@ -17,6 +17,9 @@ typedef struct {
 void *arena_take(Arena *arena, size_t count, size_t size);
 void arena_free(Arena *arena);
 
+/* For a table that has moved, of which nothing keeps a copy. Only a large one is freed before the arena is. */
+void arena_give_back(Arena *arena, void *memory, size_t size);
+
 /* The bytes that it has taken from the system, touched or not. */
 size_t arena_size(const Arena *arena);
 

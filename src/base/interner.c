@@ -14,14 +14,41 @@ void interner_init(Interner *interner, Arena *arena)
     *VEC_ADD(arena, &interner->texts) = str_of("");
 }
 
-/* The id of non-empty `bytes`, or 0 with `key` set to where it would go. Strings that share a hash take the
- * keys after it. */
-static StrId look_up(const Interner *interner, Str bytes, uint64_t *key)
+void interner_reserve(Interner *interner, size_t total)
 {
-    for (*key = XXH3_64bits(bytes.at, bytes.len);; ++*key) {
-        StrId id = map_get(&interner->by_hash, *key);
-        if (!id || str_equal(interned(interner, id), bytes))
-            return id;
+    if (total * 2 <= interner->slot_count)
+        return;
+
+    size_t count = 32;
+    while (count < total * 2)
+        count *= 2;
+
+    InternerSlot *slots = ARENA_ARRAY(interner->arena, InternerSlot, count);
+    for (const InternerSlot *old = interner->slots; old < interner->slots + interner->slot_count; old++) {
+        size_t at = old->hash & (count - 1);
+        while (old->id && slots[at].id)
+            at = (at + 1) & (count - 1);
+        if (old->id)
+            slots[at] = *old;
+    }
+
+    arena_give_back(interner->arena, interner->slots, interner->slot_count * sizeof *slots);
+    interner->slots = slots;
+    interner->slot_count = count;
+}
+
+static uint32_t hash_of(Str bytes)
+{
+    return (uint32_t)XXH3_64bits(bytes.at, bytes.len);
+}
+
+/* Where non-empty `bytes` are, or the free slot where they would go. */
+static InternerSlot *look_up(const Interner *interner, Str bytes, uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        InternerSlot *slot = &interner->slots[at & (interner->slot_count - 1)];
+        if (!slot->id || (slot->hash == hash && str_equal(interned(interner, slot->id), bytes)))
+            return slot;
     }
 }
 
@@ -30,14 +57,14 @@ StrId intern(Interner *interner, Str bytes)
     if (!bytes.len)
         return STR_EMPTY;
 
-    uint64_t key;
-    StrId id = look_up(interner, bytes, &key);
-    if (!id) {
-        id = (StrId)interner->texts.count;
-        *VEC_ADD(interner->arena, &interner->texts) = arena_str(interner->arena, bytes);
-        *map_at(&interner->by_hash, interner->arena, key) = id;
+    interner_reserve(interner, interner->texts.count);
+    uint32_t hash = hash_of(bytes);
+    InternerSlot *slot = look_up(interner, bytes, hash);
+    if (!slot->id) {
+        *slot = (InternerSlot){hash, (StrId)interner->texts.count};
+        *VEC_ADD(interner->arena, &interner->texts) = (Str){arena_copy(interner->arena, bytes), bytes.len};
     }
-    return id;
+    return slot->id;
 }
 
 StrId intern_untrusted(Interner *interner, Str text)
@@ -61,7 +88,6 @@ StrId intern_number(Interner *interner, uint64_t number)
 
 bool interner_find(const Interner *interner, Str bytes, StrId *id)
 {
-    uint64_t key;
-    *id = bytes.len ? look_up(interner, bytes, &key) : STR_EMPTY;
+    *id = bytes.len && interner->slot_count ? look_up(interner, bytes, hash_of(bytes))->id : STR_EMPTY;
     return *id || !bytes.len;
 }

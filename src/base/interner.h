@@ -8,14 +8,23 @@ typedef uint32_t StrId;
 /* The id of "" in every interner. */
 enum { STR_EMPTY = 0 };
 
+typedef struct {
+    uint32_t hash;
+    StrId id; /* 0 in a free slot. */
+} InternerSlot;
+
 /* Many threads may read while none adds. */
 typedef struct {
     Arena *arena;
     VEC(Str) texts; /* Each ends in a NUL that its length leaves out. */
-    Map by_hash;
+    InternerSlot *slots;
+    size_t slot_count; /* A power of two, at least twice the number of texts; or 0. */
 } Interner;
 
 void interner_init(Interner *interner, Arena *arena);
+
+/* Makes room for `total` strings, which saves growing step by step. */
+void interner_reserve(Interner *interner, size_t total);
 
 /* Takes any bytes, so it also serves to number distinct records. */
 StrId intern(Interner *interner, Str bytes);
@@ -36,4 +45,23 @@ bool interner_find(const Interner *interner, Str bytes, StrId *id);
 static inline Str interned(const Interner *interner, StrId id)
 {
     return interner->texts.at[id];
+}
+
+/* Brings strings from one interner into another, and looks each up only once. `from` must not grow meanwhile. */
+typedef struct {
+    Interner *into;
+    const Interner *from;
+    StrId *ids;
+} StringCopier;
+
+static inline StringCopier string_copier(Arena *scratch, Interner *into, const Interner *from)
+{
+    return (StringCopier){into, from, ARENA_ARRAY(scratch, StrId, from->texts.count)};
+}
+
+static inline StrId string_copied(const StringCopier *copier, StrId id)
+{
+    if (id && !copier->ids[id])
+        copier->ids[id] = intern(copier->into, interned(copier->from, id));
+    return copier->ids[id];
 }

@@ -204,13 +204,31 @@ static Importer *const importers[CAPTURE_KIND_COUNT] = {
     [CAPTURE_SERVING] = import_serving, [CAPTURE_XPLANE] = import_xplane,       [CAPTURE_CHROME] = import_chrome,
 };
 
+/* Idle time is explained for each device from all that its host did, so the work grows with the product of the two. */
+enum { MOST_DEVICES = 4096 };
+
+/* Takes back what a refused capture has added. */
+static bool refuse_devices(const FoundCapture *capture, const Profile *before, Profile *profile, Error *err)
+{
+    error_set(err, STATUS_INVALID, "%s: it has %zu devices, and the limit for one capture is %d", capture->path,
+              profile->devices.count - before->devices.count, MOST_DEVICES);
+    profile->origin_ns = before->origin_ns;
+#define TAKE_BACK(table) profile->table.count = before->table.count;
+    PROFILE_TABLES(TAKE_BACK)
+#undef TAKE_BACK
+    return false;
+}
+
 bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
                   Error *err)
 {
     size_t damage_before = notices->damage_count;
+    const Profile before = *profile;
     progress_stage("reading");
     if (!importers[capture->kind](capture, options, profile, notices, err))
         return false;
+    if (profile->devices.count - before.devices.count > MOST_DEVICES)
+        return refuse_devices(capture, &before, profile, err);
 
     VEC_LAST(&profile->captures)->partial = notices->damage_count > damage_before;
     return true;

@@ -134,9 +134,7 @@ void section_strings(Section *section, Interner *strings)
 
     SECTION_VEC(section, &bytes);
     SECTION_VEC(section, &lengths);
-    section_value(section, &strings->by_hash.count, sizeof strings->by_hash.count);
-    strings->by_hash.slots =
-        section_array(section, strings->by_hash.slots, &strings->by_hash.capacity, sizeof(MapSlot));
+    strings->slots = section_array(section, strings->slots, &strings->slot_count, sizeof *strings->slots);
     if (!section->is_loading)
         return;
 

@@ -96,6 +96,7 @@ typedef struct {
     Arena scratch;
     uint32_t capture;
     size_t first_device, first_track, first_slice, first_flow, first_op;
+    size_t known_device_end; /* The devices from the first up to here were in the profile before the trace was. */
     int64_t shift_ns;
     const Dialect *dialect; /* Of the capture as a whole. */
     bool has_accelerator;

@@ -32,7 +32,7 @@ uint32_t filler_device(Filler *filler, const char *name, const char *vendor, int
 {
     Profile *profile = filler->profile;
     uint32_t *row = map_at(&filler->tracks, &filler->scratch, UINT64_C(1) << 63 | (uint64_t)number);
-    for (size_t i = filler->first_device; !*row && i < profile->devices.count; i++)
+    for (size_t i = filler->first_device; !*row && i < filler->known_device_end; i++)
         *row = profile->devices.at[i].number == number || filler->has_one_device ? (uint32_t)i + 1 : 0;
 
     if (!*row)

@@ -16,6 +16,7 @@ static Filler begin(const ChromeTrace *trace, Profile *profile, uint32_t capture
         .profile = profile,
         .capture = capture,
         .first_device = profile->devices.count,
+        .known_device_end = profile->devices.count,
         .first_track = profile->tracks.count,
         .first_slice = profile->slices.count,
         .first_flow = profile->flows.count,

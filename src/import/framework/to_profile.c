@@ -7,15 +7,13 @@ typedef struct {
     Arena scratch;
     uint32_t capture_row;
     size_t first_device;
-    StrId *strings; /* For each of the capture's, the profile's plus one. */
+    StringCopier texts;
     Map threads;
 } Filler;
 
 static StrId text_of(Filler *filler, StrId id)
 {
-    if (!filler->strings[id])
-        filler->strings[id] = intern(&filler->profile->strings, framework_text(filler->capture, id)) + 1;
-    return filler->strings[id] - 1;
+    return string_copied(&filler->texts, id);
 }
 
 static StrId word(Filler *filler, const char *text)
@@ -165,7 +163,7 @@ void framework_fill_profile(const Framework *capture, Detail detail, Profile *pr
 {
     Filler filler = {capture, profile, .capture_row = (uint32_t)profile->captures.count,
                      .first_device = profile->devices.count};
-    filler.strings = ARENA_ARRAY(&filler.scratch, StrId, capture->strings.texts.count);
+    filler.texts = string_copier(&filler.scratch, &profile->strings, &capture->strings);
     uint32_t *op_of_work = ARENA_ARRAY(&filler.scratch, uint32_t, msprof_work_count(&capture->cann));
     size_t first_track = profile->tracks.count, first_step = profile->steps.count;
 

@@ -375,7 +375,7 @@ static void make_room(Reader *reader)
 
     size_t plausible = MIN(instructions, module->proto.len / 32);
     map_reserve(&reader->instruction_by_id, reader->arena, plausible + 1);
-    map_reserve(&module->names.by_hash, reader->arena, plausible + 1);
+    interner_reserve(&module->names, plausible + 1);
 }
 
 HloModule *hlo_module_decode(Arena *arena, Str module_proto, Error *err)

@@ -8,7 +8,7 @@ typedef struct {
     bool with_timeline, with_metrics;
     Arena scratch;
     uint32_t capture_row, first_device, first_call_slice;
-    StrId *strings; /* For each of the capture's, the profile's plus one. */
+    StringCopier texts;
     StrId *metric_names;
     uint32_t *op_of_work;
     Map tracks, shapes, scopes;
@@ -17,11 +17,7 @@ typedef struct {
 /* N/A becomes "not known". */
 static StrId text_of(Filler *filler, StrId id)
 {
-    if (!filler->strings[id]) {
-        Str text = id == WORD_NA ? str_of("") : msprof_text(filler->capture, id);
-        filler->strings[id] = intern(&filler->profile->strings, text) + 1;
-    }
-    return filler->strings[id] - 1;
+    return id == WORD_NA ? STR_EMPTY : string_copied(&filler->texts, id);
 }
 
 /* Without their quotes. */
@@ -434,7 +430,7 @@ void msprof_fill_profile(const Msprof *capture, Detail detail, Profile *profile,
                      .profile = profile,
                      .with_timeline = detail & DETAIL_TIMELINE,
                      .with_metrics = detail_has_all(detail, DETAIL_METRICS)};
-    filler.strings = ARENA_ARRAY(&filler.scratch, StrId, capture->strings.texts.count);
+    filler.texts = string_copier(&filler.scratch, &profile->strings, &capture->strings);
     filler.op_of_work = op_of_work ? op_of_work : ARENA_ARRAY(&filler.scratch, uint32_t, msprof_work_count(capture));
     for (size_t i = 0; i < msprof_work_count(capture); i++)
         filler.op_of_work[i] = NO_ROW;

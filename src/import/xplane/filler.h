@@ -16,6 +16,7 @@ typedef struct {
     Profile *profile;
     Arena scratch;
     XPrograms programs;
+    Map programs_by_name; /* Positions plus one; made when first needed. */
     RangeTree ranges;
 
     uint32_t capture;

@@ -64,17 +64,26 @@ static void describe_graph_kernel(Filler *filler, Op *op, uint64_t program, Str 
     op->scope = STR_EMPTY;
 }
 
-/* Where the event leaves out the program's id, its name will do if no other has it. */
-static uint64_t program_of(const Filler *filler, const XStats *site)
+enum { MANY_PROGRAMS = INT32_MAX };
+
+static void index_program_names(Filler *filler)
 {
-    size_t matches = 0;
-    uint64_t id = stat_integer(site, STAT_PROGRAM), named = id;
     FOR_EACH (program, &filler->programs.list) {
-        bool is_match = str_equal(program->name, stat_text(site, STAT_HLO_MODULE));
-        matches += is_match;
-        named = is_match ? program->id : named;
+        uint32_t *position = map_at(&filler->programs_by_name, &filler->scratch, filler_keep(filler, program->name));
+        *position = *position ? MANY_PROGRAMS : (uint32_t)(program - filler->programs.list.at) + 1;
     }
-    return !stat_has(site, STAT_PROGRAM) && matches == 1 ? named : id;
+}
+
+/* Where the event leaves out the program's id, its name will do if no other has it. */
+static uint64_t program_of(Filler *filler, const XStats *site)
+{
+    if (stat_has(site, STAT_PROGRAM))
+        return stat_integer(site, STAT_PROGRAM);
+    if (!filler->programs_by_name.count)
+        index_program_names(filler);
+
+    uint32_t position = map_get(&filler->programs_by_name, filler_keep(filler, stat_text(site, STAT_HLO_MODULE)));
+    return position && position != MANY_PROGRAMS ? filler->programs.list.at[position - 1].id : 0;
 }
 
 static void describe_instruction(Filler *filler, Op *op, Str kernel, const XStats *site)

@@ -130,6 +130,8 @@ typedef struct {
     const CoreGroups *groups;
     Map marks; /* For each group, its longest step on this core, as a position plus one. */
     const XSteps *steps;
+    bool has_details;
+    uint32_t ordinal;
 } Member;
 
 typedef VEC(Member) Members;
@@ -146,6 +148,10 @@ static Members list_members(Host *host, const CoreGroups *cores, size_t count)
     Members members = {0};
     for (const CoreGroups *core = cores; core < cores + count; core++) {
         Member member = {core, .steps = xplane_steps(host->space, core->plane)};
+        uint32_t chip;
+        if (core->plane->role != PLANE_SPARSE_CORE)
+            member.has_details = tpu_core_details(core->plane, &member.ordinal, &chip);
+
         bool takes_part = false;
         for (uint32_t i = 0; i < member.steps->count; i++) {
             const XStep *step = &member.steps->at[i];
@@ -168,14 +174,14 @@ static void add_core(Host *host, RunStep *step, const Member *member, Span windo
     bool is_sparse = plane->role == PLANE_SPARSE_CORE;
     window = is_sparse ? mark_of(member, group->group)->on_device : window;
 
-    uint32_t chip;
     CoreStep core = {(uint32_t)plane->id + (is_sparse ? FIRST_SPARSE_CORE : 0),
                      .host = host->name,
                      .start_ps = (uint64_t)window.start_ps,
                      .duration_ps = span_length(window),
                      .first_reduction = (uint32_t)stats->reductions.count,
-                     .reduction_count = (uint32_t)group->reductions.count};
-    core.has_details = !is_sparse && tpu_core_details(plane, &core.ordinal, &chip);
+                     .reduction_count = (uint32_t)group->reductions.count,
+                     .has_details = member->has_details,
+                     .ordinal = member->ordinal};
     memcpy(core.tpu_ps, group->tpu_ps, sizeof core.tpu_ps);
     FOR_EACH (reduction, &group->reductions)
         *VEC_ADD(&stats->arena, &stats->reductions) = *reduction;
