@@ -107,7 +107,7 @@ static uint32_t *find_roles(Reader *reader, Arena *scratch)
 {
     const Profile *profile = reader->profile;
     uint32_t *tracks = ARENA_ARRAY(scratch, uint32_t, profile->slices.count);
-    Map known = {0};
+    PlacedMap known = {0};
 
     for (uint32_t i = 0; i < profile->slices.count; i++) {
         const Slice *slice = &profile->slices.at[i];
@@ -115,7 +115,7 @@ static uint32_t *find_roles(Reader *reader, Arena *scratch)
         if (!is_on_thread(profile, i) || slice->end_ps == slice->start_ps || reader->marks[i] & MARK_IS_COLLECTIVE)
             continue;
 
-        uint32_t *role = map_at(&known, scratch, key_of_pair(slice->category, slice->name));
+        uint32_t *role = placed_at(&known, scratch, key_of_pair(slice->category, slice->name), slice->name);
         if (!*role)
             *role = host_role(profile_text(profile, slice->category), profile_text(profile, slice->name));
 

@@ -47,7 +47,7 @@ void series_merge(Series *series, const Series *other)
 void summary_add_series(Summary *summary, const Series *series)
 {
     uint64_t key = key_of_pair(series->name, series->scope) * KEY_SPREAD + (series->category << 2 | series->side);
-    uint32_t row = map_number(&summary->series_rows, &summary->arena, key);
+    uint32_t row = placed_number(&summary->series_rows, &summary->arena, key, MAX(series->name, series->scope));
     if (row == summary->series.count)
         *VEC_ADD(&summary->arena, &summary->series) = *series;
     else

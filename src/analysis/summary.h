@@ -111,7 +111,8 @@ typedef struct {
     VEC(Meeting) meetings;
     Tallies ops; /* By `summary_op_kind` and `summary_op_name`. */
 
-    Map series_rows, meeting_rows;
+    PlacedMap series_rows;
+    Map meeting_rows;
 } Summary;
 
 /* The summary must not move afterward. */

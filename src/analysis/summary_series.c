@@ -24,8 +24,8 @@ typedef struct {
     Arena *arena;
     VEC(Sum) sums;
     VEC(Site) sites;
-    Map sum_rows, site_rows, shapes;
-    Map categories; /* Plus one, by name and type. */
+    PlacedMap sum_rows, site_rows, shapes;
+    PlacedMap categories; /* Plus one, by name and type. */
 } Adder;
 
 static uint64_t key_of_three(uint32_t first, uint32_t second, uint32_t third)
@@ -36,8 +36,9 @@ static uint64_t key_of_three(uint32_t first, uint32_t second, uint32_t third)
 /* Its texts are the summary's. */
 static uint32_t sum_for(Adder *adder, Series series)
 {
-    uint32_t row = map_number(&adder->sum_rows, adder->arena,
-                              key_of_three(series.name, series.scope, series.category << 2 | series.side));
+    uint32_t row = placed_number(&adder->sum_rows, adder->arena,
+                                 key_of_three(series.name, series.scope, series.category << 2 | series.side),
+                                 MAX(series.name, series.scope));
     series.device = reducer_device_row(adder->reducer);
     if (row == adder->sums.count)
         *VEC_ADD(adder->arena, &adder->sums) = (Sum){.series = series};
@@ -95,7 +96,8 @@ static Site new_site(Adder *adder, const Op *op)
     Reducer *reducer = adder->reducer;
     const Profile *profile = reducer->profile;
     Interner *strings = &reducer->summary->strings;
-    uint32_t *category = map_at(&adder->categories, adder->arena, key_of_three(op->name, op->type, op->kind));
+    uint32_t *category =
+        placed_at(&adder->categories, adder->arena, key_of_three(op->name, op->type, op->kind), op->name);
     *category = *category ? *category : op_category(profile, op) + 1;
 
     Series series = {SIDE_DEVICE, *category - 1, .name = reducer_text(reducer, op->type ? op->type : op->name)};
@@ -113,7 +115,7 @@ static Site *site_of(Adder *adder, const Op *op)
     OpOrigin origin = origin_of(adder, op);
     uint64_t key = key_of_three(name, op->type, op->scope) * 16 + op->kind +
                    key_of_pair(origin.range, origin.operator_name) * UINT64_C(0xC2B2AE3D27D4EB4F);
-    uint32_t row = map_number(&adder->site_rows, adder->arena, key);
+    uint32_t row = placed_number(&adder->site_rows, adder->arena, key, MAX(name, op->scope));
     if (row == adder->sites.count) {
         Site site = new_site(adder, op);
         *VEC_ADD(adder->arena, &adder->sites) = site;
@@ -143,7 +145,7 @@ static void add_rates(Series *series, const Op *op, const Device *device)
 
 static void add_shapes(Adder *adder, Sum *sum, StrId shapes)
 {
-    uint32_t *hash = map_at(&adder->shapes, adder->arena, shapes);
+    uint32_t *hash = placed_at(&adder->shapes, adder->arena, shapes, shapes);
     if (!*hash) {
         *hash = (uint32_t)text_hash(0, profile_text(adder->reducer->profile, shapes)) | 1;
         adder->reducer->device->shapes_hash += *hash;
@@ -205,9 +207,9 @@ static void add_critical_time(Adder *adder)
 
 /* ---- The host, and idle time ---- */
 
-static Sum *sum_of_doing(Adder *adder, Map *known, Side side, StrId cause, StrId subject)
+static Sum *sum_of_doing(Adder *adder, PlacedMap *known, Side side, StrId cause, StrId subject)
 {
-    uint32_t *row = map_at(known, adder->arena, key_of_pair(cause, subject));
+    uint32_t *row = placed_at(known, adder->arena, key_of_pair(cause, subject), subject);
     if (!*row) {
         StrId name = reducer_text(adder->reducer, subject ? subject : cause);
         Str stable = summary_text(adder->reducer->summary, name);
@@ -226,7 +228,7 @@ static void add_host(Adder *adder)
     const DeviceTime *time = adder->reducer->time;
     const HostSpells *spells = &time->host->spells;
     bool runs_on_host = str_is(profile_text(time->profile, time->profile->devices.at[time->device].name), "CPU");
-    Map known = {0};
+    PlacedMap known = {0};
 
     for (size_t window = 0; window < time->windows.count; window++) {
         Interval span = {time->windows.at[window].start_ps, time->windows.at[window].end_ps};
@@ -247,7 +249,7 @@ static void add_host(Adder *adder)
 
 static void add_idle(Adder *adder)
 {
-    Map known = {0};
+    PlacedMap known = {0};
     size_t window = 0;
     FOR_EACH (stall, &adder->reducer->time->stalls)
         if (stall->is_idle && reducer_chooses(adder->reducer, &window, stall->start_ps))

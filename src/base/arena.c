@@ -154,6 +154,17 @@ char *arena_copy(Arena *arena, Str text)
     return copy;
 }
 
+Str arena_join(Arena *arena, Str first, char separator, Str second)
+{
+    char *joined = arena_take(arena, first.len + second.len + 2, 1);
+    if (first.len)
+        memcpy(joined, first.at, first.len);
+    joined[first.len] = separator;
+    if (second.len)
+        memcpy(joined + first.len + 1, second.at, second.len);
+    return (Str){joined, first.len + 1 + second.len};
+}
+
 char *arena_vprintf(Arena *arena, const char *format, va_list args)
 {
     va_list again;

@@ -32,6 +32,7 @@ void arena_reset(Arena *arena);
 /* Copies that end in a NUL. */
 char *arena_copy(Arena *arena, Str text);
 char *arena_copy_lower(Arena *arena, Str text); /* ASCII letters go into lower case. */
+Str arena_join(Arena *arena, Str first, char separator, Str second);
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vprintf(Arena *arena, const char *format, va_list args);
 

@@ -52,6 +52,12 @@ static InternerSlot *look_up(const Interner *interner, Str bytes, uint32_t hash)
     }
 }
 
+static StrId append(Interner *interner, Str bytes)
+{
+    *VEC_ADD(interner->arena, &interner->texts) = (Str){arena_copy(interner->arena, bytes), bytes.len};
+    return (StrId)interner->texts.count - 1;
+}
+
 StrId intern(Interner *interner, Str bytes)
 {
     if (!bytes.len)
@@ -60,23 +66,31 @@ StrId intern(Interner *interner, Str bytes)
     interner_reserve(interner, interner->texts.count);
     uint32_t hash = hash_of(bytes);
     InternerSlot *slot = look_up(interner, bytes, hash);
-    if (!slot->id) {
-        *slot = (InternerSlot){hash, (StrId)interner->texts.count};
-        *VEC_ADD(interner->arena, &interner->texts) = (Str){arena_copy(interner->arena, bytes), bytes.len};
-    }
+    if (!slot->id)
+        *slot = (InternerSlot){hash, append(interner, bytes)};
     return slot->id;
+}
+
+static StrId with_valid_text(StrId (*keep)(Interner *, Str), Interner *interner, Str text)
+{
+    if (str_is_ascii(text))
+        return keep(interner, text);
+
+    Buffer valid = {0};
+    buffer_valid_utf8(&valid, text);
+    StrId id = keep(interner, buffer_view(&valid));
+    buffer_free(&valid);
+    return id;
 }
 
 StrId intern_untrusted(Interner *interner, Str text)
 {
-    if (str_is_ascii(text))
-        return intern(interner, text);
+    return with_valid_text(intern, interner, text);
+}
 
-    Buffer valid = {0};
-    buffer_valid_utf8(&valid, text);
-    StrId id = intern(interner, buffer_view(&valid));
-    buffer_free(&valid);
-    return id;
+StrId interner_append(Interner *interner, Str text)
+{
+    return text.len ? with_valid_text(append, interner, text) : STR_EMPTY;
 }
 
 StrId intern_number(Interner *interner, uint64_t number)

@@ -32,6 +32,9 @@ StrId intern(Interner *interner, Str bytes);
 /* For text from a file: bytes that are not UTF-8 become U+FFFD, so that every writer can trust the result. */
 StrId intern_untrusted(Interner *interner, Str text);
 
+/* The same with no look-up, for long text that is seldom repeated and whose id is never compared. */
+StrId interner_append(Interner *interner, Str text);
+
 StrId intern_number(Interner *interner, uint64_t number);
 
 ALWAYS_INLINE StrId intern_text(Interner *interner, const char *text)

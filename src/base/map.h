@@ -69,3 +69,30 @@ static inline uint32_t map_find_number(const Map *map, uint64_t key)
 {
     return map_get(map, key) - 1;
 }
+
+/* A map for keys that are made of ids which count up, such as those of strings. Each key comes with a place, which must
+ * follow from it: the largest of its ids will do. The first key of each place lies in an array, so that many new keys
+ * touch memory in order, where a hash table would miss the cache for each. All zeros is empty. */
+typedef struct {
+    VEC(MapSlot) firsts;
+    Map others;
+    size_t count;
+} PlacedMap;
+
+uint32_t *placed_at_slowly(PlacedMap *map, Arena *arena, uint64_t key, uint32_t place);
+
+/* Like `map_at`. */
+static inline uint32_t *placed_at(PlacedMap *map, Arena *arena, uint64_t key, uint32_t place)
+{
+    MapSlot *first = place < map->firsts.capacity ? &map->firsts.at[place] : NULL;
+    return first && first->used && first->key == key ? &first->value : placed_at_slowly(map, arena, key, place);
+}
+
+/* Like `map_number`. */
+static inline uint32_t placed_number(PlacedMap *map, Arena *arena, uint64_t key, uint32_t place)
+{
+    uint32_t *value = placed_at(map, arena, key, place);
+    if (!*value)
+        *value = (uint32_t)map->count;
+    return *value - 1;
+}

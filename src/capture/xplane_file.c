@@ -66,9 +66,9 @@ static const uint8_t *read_top(XplaneFile *file, Str space)
 static void find_drops(XplaneFile *file, Str plane)
 {
     WireField field, id = {0};
-    for (Wire wire = wire_over(plane); wire_next(&wire, &field);) {
+    for (Wire wire = wire_over(plane); wire_next_of_many(&wire, &field);) {
         Str entry = field.tag == TAG_BYTES(5) ? wire_find(field.payload, TAG_BYTES(2)).payload : str_of("");
-        if (str_is(wire_find(entry, TAG_BYTES(2)).payload, "dropped_traces"))
+        if (entry.len && str_is(wire_find(entry, TAG_BYTES(2)).payload, "dropped_traces"))
             id = wire_find(field.payload, TAG_VARINT(1));
     }
 

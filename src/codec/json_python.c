@@ -39,6 +39,10 @@ static void add_line_break(Buffer *out, size_t depth)
 
 void json_indent(Buffer *out, Str compact)
 {
+    static const bool is_punctuation[256] = {['{'] = 1, ['}'] = 1, ['['] = 1, [']'] = 1,
+                                             [':'] = 1, [','] = 1, ['"'] = 1};
+    buffer_room(out, compact.len + compact.len / 2);
+
     for (size_t depth = 0; compact.len;) {
         char next = *compact.at;
         if (next == '"') {
@@ -46,10 +50,21 @@ void json_indent(Buffer *out, Str compact)
             continue;
         }
 
+        size_t scalar = 0;
+        while (scalar < compact.len && !is_punctuation[(unsigned char)compact.at[scalar]])
+            scalar++;
+        if (scalar) {
+            buffer_add(out, compact.at, scalar);
+            compact = str_skip(compact, scalar);
+            continue;
+        }
+
         bool is_empty = str_starts_with(compact, "{}") || str_starts_with(compact, "[]");
         if (next == '}' || next == ']')
             add_line_break(out, --depth);
-        buffer_add(out, compact.at, 1 + is_empty);
+        buffer_char(out, next);
+        if (is_empty)
+            buffer_char(out, compact.at[1]);
         compact = str_skip(compact, 1 + is_empty);
 
         if (next == ':')

@@ -103,6 +103,17 @@ ALWAYS_INLINE bool wire_next(Wire *wire, WireField *field)
     return true;
 }
 
+enum { READ_AHEAD = 2048 };
+
+/* The same for a long message. Where the next field starts is known only once this one is read, so without a hint the
+ * processor would wait for memory at each. */
+ALWAYS_INLINE bool wire_next_of_many(Wire *wire, WireField *field)
+{
+    __builtin_prefetch(wire->at + READ_AHEAD);
+    __builtin_prefetch(wire->at + READ_AHEAD + 64);
+    return wire_next(wire, field);
+}
+
 static inline double wire_double(const WireField *field)
 {
     return load_f64((const uint8_t *)&field->scalar);

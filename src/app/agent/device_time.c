@@ -190,7 +190,7 @@ static void begin_line(DeviceTime *time, const XPlane *plane, const XLine *line)
     time->content = content_of(plane, line->name);
     time->is_pallas = names_any(line->name, "pallas");
     time->is_gpu = names_any(plane->name, "gpu");
-    xstats_read(&own, plane, time->is_gpu ? plane->bytes : str_of(""), STATS_OF_PLANE);
+    xstats_read(&own, plane, time->is_gpu ? plane->stats : str_of(""), STATS_OF_PLANE);
     time->is_nvidia = is_any_of(stat_text(&own, STAT_VENDOR), "nvidia");
 }
 

@@ -4,7 +4,7 @@
 static int64_t xplane_number(const XPlane *plane, StatName name)
 {
     XStats own;
-    xstats_read(&own, plane, plane->has_stat[name] ? plane->bytes : str_of(""), STATS_OF_PLANE);
+    xstats_read(&own, plane, plane->has_stat[name] ? plane->stats : str_of(""), STATS_OF_PLANE);
     return stat_has(&own, name) ? (int64_t)stat_integer(&own, name) : -1;
 }
 

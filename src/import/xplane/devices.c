@@ -100,11 +100,11 @@ static DeviceFacts gpu_facts(Arena *arena, const XStats *stats)
 DeviceFacts device_facts(Arena *arena, const XPlane *plane)
 {
     XStats stats;
-    xstats_read(&stats, plane, plane->bytes, STATS_OF_PLANE);
+    xstats_read(&stats, plane, plane->stats, STATS_OF_PLANE);
     if (plane->role == PLANE_GPU)
         return gpu_facts(arena, &stats);
 
-    XStat type = xstat_find_in(plane, plane->bytes, STATS_OF_PLANE, STAT_DEVICE_TYPE);
+    XStat type = xstat_find_in(plane, plane->stats, STATS_OF_PLANE, STAT_DEVICE_TYPE);
     DeviceFacts facts = {xstat_text(plane, &type), str_of("Google"),
                          .limits.teraflops = stat_real(&stats, STAT_PEAK_FLOPS)};
     facts.limits.has_megacore = stat_signed(&stats, STAT_HAS_MEGACORE);

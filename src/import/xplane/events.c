@@ -114,7 +114,7 @@ static void number_sites(Decoder *decoder)
 {
     XPlane *plane = decoder->plane;
     FOR_EACH (met, &decoder->sites) {
-        uint32_t *number = map_at(&plane->site_numbers, &plane->arena, met->key);
+        uint32_t *number = placed_at(&plane->site_numbers, &plane->arena, met->key, met->site.kind);
         if (!*number) {
             *number = (uint32_t)plane->sites.count;
             *VEC_ADD(&plane->arena, &plane->sites) = met->site;
@@ -202,7 +202,7 @@ static void plan_plane(Decoding *decoding, XPlane *plane)
         *VEC_ADD(&plane->arena, &plane->sites) = (XSite){kind, str_of("")};
 
     XStats stats;
-    xstats_read(&stats, plane, plane->bytes, STATS_OF_PLANE);
+    xstats_read(&stats, plane, plane->stats, STATS_OF_PLANE);
     uint32_t process = stat_has(&stats, STAT_PROCESS) ? (uint32_t)stat_integer(&stats, STAT_PROCESS) + 1 : 0;
     FOR_EACH (line, &plane->lines)
         plan_line(decoding, (XLineRef){plane, line}, process);

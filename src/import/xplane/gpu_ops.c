@@ -18,7 +18,7 @@ typedef struct {
     Arena arena;
     SiteSums *sites;
     EventNumbers order; /* Of the sites, as they were first met. */
-    Map rows;           /* Those that it has added to. An operator's first run on a GPU says whether it is eager. */
+    PlacedMap rows;     /* Those that it has added to. An operator's first run on a GPU says whether it is eager. */
     int64_t first_offset_ps, last_offset_ps;
 } GpuSums;
 
@@ -133,7 +133,7 @@ static void describe_instruction(Host *host, OpRow *row, XInstruction hlo, const
     hlo_expression(hlo.module, hlo.instruction, &text);
     HloSource source = hlo_source(&host->scratch, hlo.module, hlo.instruction);
 
-    row->text = host_keep(host, buffer_view(&text));
+    row->text = interner_append(&host->stats->strings, buffer_view(&text));
     row->category = host_keep(host, facts->category.len ? facts->category : str_of("unknown"));
     row->provenance = host_keep(host, hlo_framework_op(&host->scratch, facts));
     row->duplicate_of = host_keep(host, facts->deduplicated_name);
@@ -147,7 +147,7 @@ static OpRow *row_of_framework_op(Host *host, Str kernel, const XStats *site)
 {
     Str text = stat_text(site, STAT_TF_OP);
     FrameworkOp op = framework_op_of(text);
-    Str name = str_of(arena_printf(&host->scratch, "%.*s/%.*s", STR_ARGS(op.name), STR_ARGS(kernel)));
+    Str name = arena_join(&host->scratch, op.name, '/', kernel);
 
     OpRow *row = op_table_row(&host->stats->device_ops, &host->stats->arena, 0, host_keep(host, name));
     if (!row->category) {
@@ -186,7 +186,8 @@ static void add_site(Host *host, KernelIndex *kernels, GpuSums *gpu, uint32_t nu
     OpWork work = sums->is_framework_op ? (OpWork){0} : work_of(&facts, &stats);
     op_work_add(&added.work, &work, sums->occurrences);
     op_sums_add(&row->sums, &added);
-    if (!(*map_at(&gpu->rows, &gpu->arena, (uint64_t)(row - host->stats->device_ops.rows.at)))++)
+    uint32_t row_number = (uint32_t)(row - host->stats->device_ops.rows.at);
+    if (!(*placed_at(&gpu->rows, &gpu->arena, row_number, row_number))++)
         row->is_eager |= sums->is_eager;
 }
 
@@ -199,6 +200,7 @@ void add_gpu_ops(Host *host)
 
     KernelIndex kernels = {.first = host->stats->kernels.count};
     interner_init(&kernels.shapes, &host->scratch);
+    interner_init(&kernels.launch_texts, &host->scratch);
     for (GpuSums *sums = planes; sums < planes + host->devices.count; sums++) {
         OpTotals totals = {.time_ps =
                                sums->last_offset_ps ? time_between(sums->first_offset_ps, sums->last_offset_ps) : 0};

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     Arena arena;
-    Map numbers;
+    PlacedMap numbers;
     VEC(ThreadOp) ops;
     OpTotals totals;
     uint64_t enqueue_ps, enqueue_period_ps;
@@ -86,7 +86,7 @@ typedef struct {
 
 static void close_call(const HostOps *all, Thread *thread, const Call *call)
 {
-    uint32_t number = map_number(&thread->numbers, &thread->arena, call->op);
+    uint32_t number = placed_number(&thread->numbers, &thread->arena, call->op, call->op);
     if (number == thread->ops.count)
         *VEC_ADD(&thread->arena, &thread->ops) = (ThreadOp){.op = call->op};
 

@@ -49,6 +49,8 @@ typedef struct {
 typedef struct {
     Interner shapes;
     size_t first; /* The host's first row. */
+    Interner launch_texts;
+    VEC(KernelRow) launches; /* What each of those says. */
 } KernelIndex;
 
 /* `framework_op` is that of the kernel's instruction, or NULL. */

@@ -1,6 +1,7 @@
 /* The kernels of GPUs: one row for each name, launch shape and framework operator. */
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "import/xplane/host_stats.h"
 
@@ -106,11 +107,21 @@ double kernel_read_launch(KernelShape *shape, Str details)
     return occupancy_percent;
 }
 
-static KernelRow describe_kernel(Host *host, Str name, const XStats *site, const Str *framework_op)
+/* Far fewer launch shapes differ than kernels do. */
+static KernelRow launch_of(Host *host, KernelIndex *index, Str details)
 {
-    KernelRow kernel = {0};
+    size_t number = intern(&index->launch_texts, details) - 1;
+    if (number == index->launches.count) {
+        KernelRow *launch = VEC_ADD(&host->scratch, &index->launches);
+        launch->occupancy_percent = (float)kernel_read_launch(&launch->shape, details);
+    }
+    return index->launches.at[number];
+}
+
+static KernelRow describe_kernel(Host *host, KernelIndex *index, Str name, const XStats *site, const Str *framework_op)
+{
+    KernelRow kernel = launch_of(host, index, stat_text(site, STAT_KERNEL_DETAILS));
     KernelShape *shape = &kernel.shape;
-    kernel.occupancy_percent = (float)kernel_read_launch(shape, stat_text(site, STAT_KERNEL_DETAILS));
     shape->name = host_keep(host, name);
     shape->uses_tensor_cores = kernel_uses_tensor_cores(name);
 
@@ -127,7 +138,7 @@ void add_kernel(Host *host, KernelIndex *index, Str name, const XStats *site, co
                 KernelTimes times)
 {
     OpStats *stats = host->stats;
-    KernelRow described = describe_kernel(host, name, site, framework_op);
+    KernelRow described = describe_kernel(host, index, name, site, framework_op);
     size_t number =
         index->first + intern(&index->shapes, (Str){(const char *)&described.shape, sizeof described.shape}) - 1;
     if (number == stats->kernels.count)
@@ -174,9 +185,18 @@ void keep_longest_kernels(OpStats *stats, size_t first)
 {
     Arena scratch = {0};
     size_t count = stats->kernels.count - first;
+    SortEntry *longest = ARENA_ARRAY(&scratch, SortEntry, count);
+    for (size_t i = 0; i < count; i++)
+        longest[i] = (SortEntry){~stats->kernels.at[first + i].total_ns, (uint32_t)i};
+    sort_entries(longest, count);
+
+    /* Only those that may be kept need their ties broken. */
+    while (count > MOST_KERNELS && longest[count - 1].key != longest[MOST_KERNELS - 1].key)
+        count--;
+
     NamedKernel *named = ARENA_ARRAY(&scratch, NamedKernel, count);
     for (size_t i = 0; i < count; i++) {
-        const KernelRow *row = &stats->kernels.at[first + i];
+        const KernelRow *row = &stats->kernels.at[first + longest[i].item];
         named[i] = (NamedKernel){*row, stats_text(stats, row->shape.name), stats_text(stats, row->shape.op_name)};
     }
 

@@ -52,7 +52,7 @@ static void describe_host(Host *host)
 
     if (space->host) {
         XStats own;
-        xstats_read(&own, space->host, space->host->bytes, STATS_OF_PLANE);
+        xstats_read(&own, space->host, space->host->stats, STATS_OF_PLANE);
         stats->facts.matrix_unit_hosts += stat_has(&own, STAT_MATRIX_USE);
         stats->facts.matrix_unit_percent += stat_real(&own, STAT_MATRIX_USE);
         stats->facts.hbm_percent += stat_real(&own, STAT_HBM_USE);

@@ -85,7 +85,7 @@ typedef struct {
 /* One row for each program and name. One row, of the category IDLE, holds the time in which nothing ran. */
 typedef struct {
     OpRows rows;
-    Map numbers;
+    PlacedMap numbers;
     OpTotals totals;
 } OpTable;
 

@@ -4,7 +4,7 @@
 OpRow *op_table_row(OpTable *table, Arena *arena, uint64_t program, StrId name)
 {
     for (uint64_t key = program * KEY_SPREAD + name;; key++) {
-        uint32_t number = map_number(&table->numbers, arena, key);
+        uint32_t number = placed_number(&table->numbers, arena, key, name);
         if (number == table->rows.count)
             *VEC_ADD(arena, &table->rows) = (OpRow){.program = program, .name = name};
 

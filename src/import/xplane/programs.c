@@ -83,5 +83,5 @@ Str hlo_framework_op(Arena *arena, const HloFacts *facts)
     Str name = facts->op_name, type = facts->op_type;
     if (!type.len && (str_is(name, "XLA_Args") || str_is(name, "XLA_Retvals")))
         type = name;
-    return str_of(name.len || type.len ? arena_printf(arena, "%.*s:%.*s", STR_ARGS(name), STR_ARGS(type)) : "");
+    return name.len || type.len ? arena_join(arena, name, ':', type) : str_of("");
 }

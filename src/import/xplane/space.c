@@ -86,8 +86,7 @@ static void survey_line(void *context, size_t index)
 
     XChunk chunk = {.bytes.at = line->bytes.at};
     Wire wire = wire_over(line->bytes);
-    for (WireField field; wire_next(&wire, &field);) {
-        __builtin_prefetch(wire.at + 2048);
+    for (WireField field; wire_next_of_many(&wire, &field);) {
         if (field.tag == TAG_BYTES(4)) {
             chunk.event_count++;
             chunk.stop_count += has_regions && xkind_of_event(plane, field.payload)->type == EVENT_REGION_STOP;
@@ -167,9 +166,11 @@ static void set_id(XIds *ids, Arena *arena, uint64_t id, size_t position)
 static void read_kinds(XSpace *space, XPlane *plane, const Strs *entries)
 {
     init_ids(&plane->kind_ids, &plane->arena, entries->count);
+    VEC_RESERVE(&plane->arena, &plane->kinds, entries->count + 2); /* One more may be added for regions. */
     *VEC_ADD(&plane->arena, &plane->kinds) = (XKind){0, str_of(""), str_of(""), str_of(""), EVENT_PLAIN};
 
     FOR_EACH (bytes, entries) {
+        __builtin_prefetch(bytes->at + READ_AHEAD);
         Entry entry = read_entry(space, *bytes);
         XKind kind = {(int64_t)entry.id, entry.name, entry.display_name, entry.value, event_type_named(entry.name)};
         set_id(&plane->kind_ids, &plane->arena, entry.id, plane->kinds.count);
@@ -203,7 +204,13 @@ void xplane_open(XSpace *space, XPlane *plane)
 
     Strs kinds = {0}, stat_kinds = {0};
     Wire wire = wire_over(plane->bytes);
-    for (WireField field; wire_next(&wire, &field);) {
+    WireField field;
+    for (const char *start = plane->bytes.at; wire_next_of_many(&wire, &field); start = (const char *)wire.at) {
+        if (field.tag == STATS_OF_PLANE) {
+            plane->stats.at = plane->stats.len ? plane->stats.at : start;
+            plane->stats.len = (size_t)((const char *)wire.at - plane->stats.at);
+        }
+
         if (field.tag == TAG_VARINT(1))
             plane->id = (int64_t)field.scalar;
         else if (field.tag == TAG_BYTES(3))

@@ -70,6 +70,7 @@ typedef struct {
 
     bool is_open;
     Arena arena;
+    Str stats; /* The part of its bytes that holds its own stats. */
     VEC(XLine) lines;
     VEC(XKind) kinds;          /* The first stands for ids that the dictionary lacks. */
     VEC(XStatKind) stat_kinds; /* Likewise. */
@@ -80,7 +81,7 @@ typedef struct {
 
     bool is_decoded;
     VEC(XSite) sites; /* The first are the kinds themselves. */
-    Map site_numbers;
+    PlacedMap site_numbers;
 } XPlane;
 
 enum {

@@ -30,7 +30,7 @@ XClock xspace_clock(XSpace *space)
         return (XClock){0};
 
     XStats stats;
-    xstats_read(&stats, task, task->bytes, STATS_OF_PLANE);
+    xstats_read(&stats, task, task->stats, STATS_OF_PLANE);
     return (XClock){(int64_t)MIN(stat_integer(&stats, STAT_START_TIME), (uint64_t)INT64_MAX / 2), 0};
 }
 
@@ -66,7 +66,7 @@ static bool has_events(const XPlane *plane)
 static uint32_t add_device(Filler *filler, const XPlane *plane)
 {
     XStats stats;
-    xstats_read(&stats, plane, plane->bytes, STATS_OF_PLANE);
+    xstats_read(&stats, plane, plane->stats, STATS_OF_PLANE);
     DeviceFacts facts = device_facts(&filler->scratch, plane);
     Str name = stat_text(&stats, STAT_GPU_NAME).len ? stat_text(&stats, STAT_GPU_NAME) : facts.type;
     if (plane->role == PLANE_SPARSE_CORE)

@@ -109,7 +109,7 @@ static void add_fused(Host *host, XInstruction fusion, int depth, OpRows *childr
         text.len = 0;
         if (host->stats->facts.parts & PART_FUSED_TEXT)
             hlo_expression(fusion.module, facts.fused[i], &text);
-        child.text = host_keep(host, buffer_view(&text));
+        child.text = interner_append(&host->stats->strings, buffer_view(&text));
 
         OpRows inner = {0};
         add_fused(host, (XInstruction){fusion.module, facts.fused[i]}, depth + 1, &inner);
@@ -124,7 +124,7 @@ static OpRow describe_alone(Host *host, const XStats *stats, const XKind *kind)
     OpRow row = {
         .program = stat_integer(stats, STAT_PROGRAM),
         .name = host_keep(host, kind->display_name.len ? kind->display_name : kind->name),
-        .text = kind->display_name.len ? host_keep(host, kind->name) : STR_EMPTY,
+        .text = kind->display_name.len ? interner_append(&host->stats->strings, kind->name) : STR_EMPTY,
         .category = host_keep(host, stat_text(stats, STAT_CATEGORY)),
         .duplicate_of = host_keep(host, stat_text(stats, STAT_DUPLICATE_OF)),
         .provenance = host_keep(host, stat_text(stats, STAT_TF_OP)),

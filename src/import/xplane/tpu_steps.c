@@ -7,7 +7,7 @@
 bool tpu_core_details(const XPlane *plane, uint32_t *ordinal, uint32_t *chip)
 {
     XStats stats;
-    xstats_read(&stats, plane, plane->bytes, STATS_OF_PLANE);
+    xstats_read(&stats, plane, plane->stats, STATS_OF_PLANE);
     Str details = stat_bytes(&stats, STAT_CORE_DETAILS);
     *ordinal = (uint32_t)wire_find(details, TAG_VARINT(2)).scalar;
     *chip = (uint32_t)wire_find(details, TAG_VARINT(4)).scalar;
