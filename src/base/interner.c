@@ -37,7 +37,7 @@ void interner_reserve(Interner *interner, size_t total)
     interner->slot_count = count;
 }
 
-static uint32_t hash_of(Str bytes)
+uint32_t interner_hash(Str bytes)
 {
     return (uint32_t)XXH3_64bits(bytes.at, bytes.len);
 }
@@ -64,7 +64,7 @@ StrId intern(Interner *interner, Str bytes)
         return STR_EMPTY;
 
     interner_reserve(interner, interner->texts.count);
-    uint32_t hash = hash_of(bytes);
+    uint32_t hash = interner_hash(bytes);
     InternerSlot *slot = look_up(interner, bytes, hash);
     if (!slot->id)
         *slot = (InternerSlot){hash, append(interner, bytes)};
@@ -102,6 +102,6 @@ StrId intern_number(Interner *interner, uint64_t number)
 
 bool interner_find(const Interner *interner, Str bytes, StrId *id)
 {
-    *id = bytes.len && interner->slot_count ? look_up(interner, bytes, hash_of(bytes))->id : STR_EMPTY;
+    *id = bytes.len && interner->slot_count ? look_up(interner, bytes, interner_hash(bytes))->id : STR_EMPTY;
     return *id || !bytes.len;
 }

@@ -42,6 +42,15 @@ ALWAYS_INLINE StrId intern_text(Interner *interner, const char *text)
     return intern(interner, str_of(text));
 }
 
+uint32_t interner_hash(Str bytes);
+
+/* Starts fetching the memory that a look-up will need, so that a loop over many new strings does not wait for each. */
+static inline void interner_foresee(const Interner *interner, uint32_t hash)
+{
+    if (interner->slot_count)
+        __builtin_prefetch(&interner->slots[hash & (interner->slot_count - 1)]);
+}
+
 /* False when the string was never added. */
 bool interner_find(const Interner *interner, Str bytes, StrId *id);
 

@@ -81,13 +81,14 @@ typedef struct {
     bool may_wait, is_off_duty, is_feed, holds_other_ops, names_framework_op, is_barrier;
     TpuActivity activity;
     OpWork work; /* Of one run. */
+    uint64_t program;
+    uint32_t name_hash, provenance_hash; /* For `interner_foresee`. */
 } TpuKind;
 
 TpuKind tpu_kind_of(const XPlane *plane, const XKind *kind);
 
 /* A row without sums. Its children are `extra`, those of the dictionary, and the instructions of its fusion. */
 OpRow tpu_describe_op(Host *host, const XPlane *plane, const XKind *kind, const OpRows *extra);
-void tpu_identify_op(const XPlane *plane, const XKind *kind, uint64_t *program, Str *name);
 
 /* tpu_steps.c */
 

@@ -31,6 +31,11 @@ typedef struct {
     EventType type;
 } XKind;
 
+static inline Str xkind_shown_name(const XKind *kind)
+{
+    return kind->display_name.len ? kind->display_name : kind->name;
+}
+
 typedef struct {
     Str name;
     StatName meaning;

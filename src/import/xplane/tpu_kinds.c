@@ -57,22 +57,17 @@ TpuKind tpu_kind_of(const XPlane *plane, const XKind *kind)
         .is_feed = category_is_feed(category),
         .holds_other_ops = category_holds_other_ops(category),
         .names_framework_op = stat_text(&stats, STAT_TF_OP).len && !stat_integer(&stats, STAT_ASYNC),
-        .is_barrier = str_is(kind->display_name.len ? kind->display_name : kind->name, "barrier-cores"),
+        .is_barrier = str_is(xkind_shown_name(kind), "barrier-cores"),
         .activity = activity,
         .work = stated_work(&stats),
+        .program = stat_integer(&stats, STAT_PROGRAM),
+        .name_hash = interner_hash(xkind_shown_name(kind)),
+        .provenance_hash = interner_hash(stat_text(&stats, STAT_TF_OP)),
     };
     result.may_wait = is_custom_call && result.work.flops == 0;
     if (result.work.model_flops == 0 && !is_custom_call)
         result.work.model_flops = result.work.flops;
     return result;
-}
-
-void tpu_identify_op(const XPlane *plane, const XKind *kind, uint64_t *program, Str *name)
-{
-    XStats stats;
-    xstats_read(&stats, plane, kind->message, STATS_OF_KIND);
-    *program = stat_integer(&stats, STAT_PROGRAM);
-    *name = kind->display_name.len ? kind->display_name : kind->name;
 }
 
 static void adopt(Host *host, OpRow *row, const OpRows *children)
@@ -123,7 +118,7 @@ static OpRow describe_alone(Host *host, const XStats *stats, const XKind *kind)
 {
     OpRow row = {
         .program = stat_integer(stats, STAT_PROGRAM),
-        .name = host_keep(host, kind->display_name.len ? kind->display_name : kind->name),
+        .name = host_keep(host, xkind_shown_name(kind)),
         .text = kind->display_name.len ? interner_append(&host->stats->strings, kind->name) : STR_EMPTY,
         .category = host_keep(host, stat_text(stats, STAT_CATEGORY)),
         .duplicate_of = host_keep(host, stat_text(stats, STAT_DUPLICATE_OF)),

@@ -8,12 +8,12 @@
 #include "model/intervals.h"
 
 typedef struct {
-    bool is_known;
     TpuKind facts;
-    uint64_t runs;
-    OpSums sums; /* Without the work that the dictionary states. */
-    bool offloads;
+    bool is_known, has_run, offloads;
     uint64_t offload; /* The first run's work on a sparse core. */
+    uint64_t occurrences, time_ps, self_ps, scaled_ps, stalled_ps;
+    double energy_j;
+    OpWork *own_work; /* What its runs state beyond the dictionary. Few have any. */
 } KindSums;
 
 typedef struct {
@@ -77,7 +77,7 @@ ALWAYS_INLINE KindSums *kind_of(Core *core, KindTable *table, const XEvent *even
     uint32_t number = core->plane->sites.at[event->site].kind;
     KindSums *kind = &table->kinds[number];
     if (!kind->is_known)
-        *kind = (KindSums){true, .facts = facts_of(core, number)};
+        *kind = (KindSums){facts_of(core, number), .is_known = true};
     return kind;
 }
 
@@ -122,37 +122,39 @@ static void close_op(Core *core, KindTable *table)
     KindSums *kind = op->kind;
     if (!kind->facts.is_counted)
         return;
-    if (!kind->sums.occurrences)
+    if (!kind->occurrences)
         *VEC_ADD(&core->arena, &table->order) = (uint32_t)(kind - table->kinds);
 
     uint64_t time_ps = span_length(op->span);
-    kind->sums.occurrences += op->occurrences;
-    kind->sums.time_ps += time_ps;
-    kind->sums.self_ps += time_ps - op->children_ps;
-    kind->sums.scaled_ps += double_to_u64((double)time_ps * op->scale);
+    kind->occurrences += op->occurrences;
+    kind->time_ps += time_ps;
+    kind->self_ps += time_ps - op->children_ps;
+    kind->scaled_ps += double_to_u64((double)time_ps * op->scale);
 }
 
 /* What only a few events have. */
 static void read_rare_stats(Core *core, OpenOp *op, const XStats *stats)
 {
     KindSums *kind = op->kind;
-    kind->sums.stalled_ps += (uint64_t)stat_signed(stats, STAT_DMA_STALL);
-    kind->sums.energy_j += stat_real(stats, STAT_ENERGY);
+    kind->stalled_ps += (uint64_t)stat_signed(stats, STAT_DMA_STALL);
+    kind->energy_j += stat_real(stats, STAT_ENERGY);
     if (stat_has(stats, STAT_TIME_SCALE))
         op->scale = stat_real(stats, STAT_TIME_SCALE);
 
-    if (!kind->runs++ && stat_has(stats, STAT_OFFLOAD_CORE) && stat_has(stats, STAT_OFFLOAD_START)) {
+    if (!kind->has_run && stat_has(stats, STAT_OFFLOAD_CORE) && stat_has(stats, STAT_OFFLOAD_START)) {
         kind->offloads = true;
         kind->offload =
             offload_key(stat_unsigned(stats, STAT_OFFLOAD_CORE), (uint64_t)stat_signed(stats, STAT_OFFLOAD_START));
     }
 
+    kind->has_run = true;
     if (kind->facts.adds_work_of_runs &&
         (stat_has(stats, STAT_FLOPS) || stat_has(stats, STAT_MODEL_FLOPS) || stat_has(stats, STAT_BYTES))) {
         op->own_work = ARENA_NEW(&core->arena, OpWork);
         *op->own_work = (OpWork){(double)stat_integer(stats, STAT_FLOPS), (double)stat_integer(stats, STAT_MODEL_FLOPS),
                                  .bytes = stat_integer(stats, STAT_BYTES)};
-        op_work_add(&kind->sums.work, op->own_work, 1);
+        kind->own_work = kind->own_work ? kind->own_work : ARENA_NEW(&core->arena, OpWork);
+        op_work_add(kind->own_work, op->own_work, 1);
     }
 
     if (core->groups && op->event->flags & EVENT_HAS_GROUP && stat_has(stats, STAT_ALL_REDUCE)) {
@@ -316,31 +318,42 @@ static void sum_core(void *context, size_t index)
 
 static OpRows offloaded_ops(const Cores *cores, uint64_t key);
 
+enum { LOOK_AHEAD = 8 };
+
+static void foresee(const Host *host, const KindSums *kind)
+{
+    interner_foresee(&host->stats->strings, kind->facts.name_hash);
+    interner_foresee(&host->stats->strings, kind->facts.provenance_hash);
+}
+
 static void add_rows(const Cores *cores, const Core *core, const KindTable *kinds, OpTable *table, Arena *arena,
                      uint64_t time_ps)
 {
     Host *host = core->host;
     OpTotals totals = {.time_ps = time_ps};
+    VEC_RESERVE(arena, &table->rows, kinds->order.count + 1);
+    interner_reserve(&host->stats->strings, 2 * kinds->order.count);
+
     FOR_EACH (number, &kinds->order) {
         const XKind *stored = &core->plane->kinds.at[*number];
         const KindSums *kind = &kinds->kinds[*number];
-        uint64_t program;
-        Str name;
-        tpu_identify_op(core->plane, stored, &program, &name);
+        if (number + LOOK_AHEAD < kinds->order.at + kinds->order.count)
+            foresee(host, &kinds->kinds[number[LOOK_AHEAD]]);
 
-        OpRow *row = op_table_row(table, arena, program, host_keep(host, name));
+        OpRow *row = op_table_row(table, arena, kind->facts.program, host_keep(host, xkind_shown_name(stored)));
         if (!row->sums.occurrences) {
             bool offloads = kind->offloads && core->plane->role != PLANE_SPARSE_CORE;
             OpRows offloaded = offloads ? offloaded_ops(cores, kind->offload) : (OpRows){0};
             *row = tpu_describe_op(host, core->plane, stored, &offloaded);
         }
 
-        const OpSums *sums = &kind->sums;
-        op_sums_add(&row->sums, sums);
-        op_work_add(&row->sums.work, &kind->facts.work, sums->occurrences);
-        totals.op_ps += sums->self_ps;
-        double scale = sums->time_ps ? (double)sums->scaled_ps / (double)sums->time_ps : 0;
-        totals.scaled_op_ps = double_to_u64((double)totals.scaled_op_ps + (double)sums->self_ps * scale);
+        op_sums_add(&row->sums,
+                    &(OpSums){kind->occurrences, kind->time_ps, kind->self_ps, kind->scaled_ps, kind->stalled_ps,
+                              kind->energy_j, kind->own_work ? *kind->own_work : (OpWork){0}});
+        op_work_add(&row->sums.work, &kind->facts.work, kind->occurrences);
+        totals.op_ps += kind->self_ps;
+        double scale = kind->time_ps ? (double)kind->scaled_ps / (double)kind->time_ps : 0;
+        totals.scaled_op_ps = double_to_u64((double)totals.scaled_op_ps + (double)kind->self_ps * scale);
     }
     op_table_close_part(table, arena, &host->stats->strings, totals);
 }
