@@ -28,7 +28,8 @@ bool str_equal_any_case(Str a, Str b)
 
 bool str_starts_any_case(Str text, const char *prefix)
 {
-    return str_equal_any_case((Str){text.at, MIN(text.len, strlen(prefix))}, str_of(prefix));
+    bool differs_at_once = text.len && *prefix && (*text.at ^ *prefix) & ~('a' ^ 'A');
+    return !differs_at_once && str_equal_any_case((Str){text.at, MIN(text.len, strlen(prefix))}, str_of(prefix));
 }
 
 bool str_is_among(Str text, const char *list, char separator)
@@ -53,9 +54,11 @@ bool str_ends_with_any(Str text, const char *const *suffixes)
     return *suffixes;
 }
 
+/* Most names lack even a needle's first letter, and `memmem` takes longer to set up than to search them. */
 const char *str_find(Str text, const char *needle)
 {
-    return text.len ? memmem(text.at, text.len, needle, strlen(needle)) : NULL;
+    const char *first = !text.len ? NULL : *needle ? memchr(text.at, *needle, text.len) : text.at;
+    return first ? memmem(first, text.len - (size_t)(first - text.at), needle, strlen(needle)) : NULL;
 }
 
 bool str_has_part_any_case(Str text, Str part)

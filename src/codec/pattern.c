@@ -113,7 +113,7 @@ static bool compile(Pattern *pattern, Str source, uint32_t options, Error *err)
 
 bool pattern_compile(Pattern *pattern, Str source, Error *err)
 {
-    *pattern = (Pattern){0};
+    *pattern = (Pattern){.finds_all = !source.len || str_is(source, ".*")};
     Rewriter rewriter = {.rest = source};
     bool ok =
         rewrite(&rewriter, err) && compile(pattern, buffer_view(&rewriter.out), rewriter.is_ascii ? 0 : PCRE2_UCP, err);
@@ -129,6 +129,9 @@ void pattern_free(Pattern *pattern)
 
 bool pattern_finds(Pattern *pattern, Str text)
 {
+    if (pattern->finds_all)
+        return true;
+
     int found = pcre2_match(pattern->code, (PCRE2_SPTR)(text.len ? text.at : ""), text.len, 0, 0, pattern->match, NULL);
     pattern->gave_up |= found < 0 && found != PCRE2_ERROR_NOMATCH;
     return found >= 0;

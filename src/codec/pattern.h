@@ -6,7 +6,8 @@
 typedef struct {
     struct pcre2_real_code_8 *code;
     struct pcre2_real_match_data_8 *match;
-    bool gave_up; /* Sticky: a search took too many steps, so its answer of no means nothing. */
+    bool gave_up;   /* Sticky: a search took too many steps, so its answer of no means nothing. */
+    bool finds_all; /* As the default patterns do. */
 } Pattern;
 
 /* On failure the message is the cause alone. Needs `pattern_free` either way. */

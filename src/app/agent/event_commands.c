@@ -103,7 +103,7 @@ static double real_or(Call *call, const char *name, double absent)
 static bool answer_list(Call *call, Error *err)
 {
     double most = real_or(call, "max_events", 0);
-    Listing listing = {{.scan.visit = list_events, .call = call},
+    Listing listing = {{.scan = {.visit = list_events, .may_repeat_names = true}, .call = call},
                        real_or(call, "start_time_ps", -INFINITY),
                        real_or(call, "end_time_ps", INFINITY),
                        most > 0 ? most : INFINITY,

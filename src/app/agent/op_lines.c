@@ -21,6 +21,7 @@ OpLines op_lines_sorted(Call *call, const OpLines *lines, Measure measure)
     sort_entries(order, lines->count);
 
     OpLines sorted = {0};
+    VEC_RESERVE(&call->arena, &sorted, lines->count);
     for (size_t i = 0; i < lines->count; i++)
         *VEC_ADD(&call->arena, &sorted) = lines->at[order[i].item];
     return sorted;
@@ -55,5 +56,5 @@ const OpStats *program_tree(Call *call, const OpNode **root, Error *err)
 
 const char *path_below(Call *call, const char *parent, Str name)
 {
-    return arena_printf(&call->arena, "%s%s%.*s", parent, *parent ? "/" : "", STR_ARGS(name));
+    return *parent ? arena_join(&call->arena, str_of(parent), '/', name).at : arena_copy(&call->arena, name);
 }

@@ -74,9 +74,9 @@ static const StrId *name_kinds(Scanning *scanning, const XPlane *plane)
     StrId *names = ARENA_ARRAY(&scanning->arena, StrId, plane->kinds.count);
     for (size_t i = 0; i < plane->kinds.count; i++) {
         Str name = plane->kinds.at[i].name;
-        names[i] = !i || has_framework_names || (has_labels && text_is_digits(name))
-                       ? OWN_NAME
-                       : intern_untrusted(&scan->names, name);
+        names[i] = !i || has_framework_names || (has_labels && text_is_digits(name)) ? OWN_NAME
+                   : scan->may_repeat_names ? interner_append(&scan->names, name)
+                                            : intern_untrusted(&scan->names, name);
     }
     return names;
 }
@@ -124,9 +124,8 @@ static void scan_chunk(void *context, size_t index, Buffer *scratch, Turn *turn)
 
     WireField field;
     Wire wire = wire_over(task->chunk->bytes);
-    for (const uint8_t *first = wire.at, *at = first; count < task->chunk->event_count && wire_next(&wire, &field);
-         at = wire.at) {
-        __builtin_prefetch(wire.at + 2048);
+    for (const uint8_t *first = wire.at, *at = first;
+         count < task->chunk->event_count && wire_next_of_many(&wire, &field); at = wire.at) {
         if (field.tag == TAG_BYTES(4)) {
             events[count] = read_event(scanning, task, field.payload, (uint32_t)(at - first));
             has_own_names |= events[count++].name == OWN_NAME;

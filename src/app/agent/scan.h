@@ -18,6 +18,7 @@ struct Scan {
     bool (*wants_line)(Scan *scan, const XPlane *plane, const XLine *line);
     void (*visit)(Scan *scan, const XPlane *plane, const XLine *line, const ScannedEvent *events, size_t count);
     bool prefers_framework_names;
+    bool may_repeat_names; /* Equal names need not have one id. */
 
     const char *path; /* These two hold during a visit. */
     Str chunk;

@@ -79,10 +79,10 @@ static void link_start(Linking *linking, const XKind *kind, ScaleEvent *event)
 
 static void link_done(Linking *linking, const XKind *kind, ScaleEvent *event)
 {
-    if (!is_instruction_of(shown_kind_name(kind), "send-done"))
+    if (!is_instruction_of(xkind_shown_name(kind), "send-done"))
         return;
 
-    StrId rendezvous = queue_of(linking, SEND_NAMES, event, number_in(shown_kind_name(kind)))->rendezvous;
+    StrId rendezvous = queue_of(linking, SEND_NAMES, event, number_in(xkind_shown_name(kind)))->rendezvous;
     pop_flow(linking, SEND_TO_DONE, event, rendezvous);
     pop_flow(linking, COPY_TO_DONE, event, rendezvous);
 }

@@ -198,7 +198,7 @@ static const KindNotes *kind_notes(Writer *writer, const XKind *kind)
     if (known->name)
         return known;
 
-    known->name = text_id(writer, STRINGS_NAME, shown_kind_name(kind));
+    known->name = text_id(writer, STRINGS_NAME, xkind_shown_name(kind));
     if (kind->display_name.len)
         add_note(writer, &known->notes, "long_name", NOTE_TEXT, text_id(writer, STRINGS_VALUE, kind->name));
     add_stats(writer, &known->notes, kind->message, STATS_OF_KIND);

@@ -57,14 +57,9 @@ void megascale_trace_write(MegascaleTrace *trace, ToolCall *call);
 /* Reads the first "device_7_gid_NAME_3" in `text`, and returns it; empty if there is none. */
 Str graph_name_in(Str text, uint64_t *device, Str *rendezvous);
 
-static inline Str shown_kind_name(const XKind *kind)
-{
-    return kind->display_name.len ? kind->display_name : kind->name;
-}
-
 static inline Str scale_event_name(const ScaleTrack *track, const ScaleEvent *event)
 {
-    return shown_kind_name(xkind_of_event(track->plane, event->stored));
+    return xkind_shown_name(xkind_of_event(track->plane, event->stored));
 }
 
 /* megascale_flows.c: adds the device's flows, and its part of the counters. */

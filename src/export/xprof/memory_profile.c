@@ -295,7 +295,7 @@ static void add_host(void *context, XSpace *space)
         return;
 
     bool has_events = xspace_has_memory_events(space);
-    xspace_decode(space, has_events ? DECODE_ALL : space->has_tpu ? DECODE_DEVICES : DECODE_NONE);
+    xspace_decode(space, DECODE_FOR_HOST | (has_events ? DECODE_ALL : space->has_tpu ? DECODE_DEVICES : DECODE_NONE));
     if (has_events)
         xspace_group(space);
 

@@ -13,10 +13,10 @@ typedef struct {
     const OpStats *stats;
     OpGrouping grouping;
     Arena *arena;
-    Interner keys;
+    Interner scopes;
     Map program_names;
+    PlacedMap numbers;
     VEC(OpNode *) by_key;
-    Buffer key;
 } Builder;
 
 bool op_is_fusion(const OpStats *stats, const OpRow *op)
@@ -56,29 +56,52 @@ static OpNode *add_child(Builder *builder, OpNode *parent, Str name)
     return *VEC_ADD(builder->arena, &parent->children) = child;
 }
 
-/* The child that is known by `id` and `name`, made if it is new. */
-static OpNode *child_for(Builder *builder, OpNode *parent, Level level, uint64_t id, Str name)
+/* Where the child with this key is kept: NULL if it is new. Valid until the next is asked for. */
+static OpNode **place_of(Builder *builder, const OpNode *parent, Level level, uint64_t id)
 {
-    uint64_t head[] = {(uintptr_t)parent, level, id};
-    builder->key.len = 0;
-    buffer_add(&builder->key, head, sizeof head);
-    buffer_str(&builder->key, name);
-
-    StrId number = intern(&builder->keys, buffer_view(&builder->key)) - 1;
-    if (number == builder->by_key.count) {
-        OpNode *child = add_child(builder, parent, name);
-        *VEC_ADD(builder->arena, &builder->by_key) = child;
-    }
-    return builder->by_key.at[number];
+    uint64_t key = ((uintptr_t)parent + level) * KEY_SPREAD + id;
+    uint32_t number = placed_number(&builder->numbers, builder->arena, key, (uint32_t)id);
+    if (number == builder->by_key.count)
+        *VEC_ADD(builder->arena, &builder->by_key) = NULL;
+    return &builder->by_key.at[number];
 }
 
-static void add_instruction(Builder *builder, OpNode *parent, const OpRow *op)
+/* The child that is known by `id`, made if it is new. */
+static OpNode *child_for(Builder *builder, OpNode *parent, Level level, uint64_t id, Str name)
+{
+    OpNode **child = place_of(builder, parent, level, id);
+    return *child = *child ? *child : add_child(builder, parent, name);
+}
+
+static OpNode *add_instruction(Builder *builder, OpNode *parent, const OpRow *op)
 {
     OpNode *node = add_child(builder, parent, stats_text(builder->stats, op->name));
     node->op = op;
     node->sums = op->sums;
     for (size_t i = 0; i < op->child_count; i++)
         add_instruction(builder, node, &builder->stats->children.at[op->first_child + i]);
+    return node;
+}
+
+/* Most instructions have no duplicate, so each stands for its set until a second joins it. */
+static void add_to_duplicates(Builder *builder, OpNode *category, const OpRow *op)
+{
+    OpNode **place = place_of(builder, category, LEVEL_DUPLICATES, op->duplicate_of ? op->duplicate_of : op->name);
+    OpNode *set = *place;
+    if (!set) {
+        *place = add_instruction(builder, category, op);
+        (*place)->is_alone = true;
+        return;
+    }
+
+    if (set->is_alone) {
+        OpNode first = *set;
+        first.is_alone = false;
+        *set = (OpNode){.sums = first.sums};
+        *add_child(builder, set, first.name) = first;
+    }
+    op_sums_add(&set->sums, &op->sums);
+    add_instruction(builder, set, op);
 }
 
 /* An operator that holds others adds only its self time, or their work would count twice. */
@@ -111,7 +134,8 @@ static OpNode *scope_of(Builder *builder, OpNode *node, const OpRow *op)
     for (size_t depth = 0; rest.len && depth < MOST_SCOPES; depth++) {
         Str scope = str_split(&rest, '/');
         if (scope.len) {
-            node = child_for(builder, node, LEVEL_SCOPE, 0, rest.len ? scope : str_split(&scope, ':'));
+            Str name = rest.len ? scope : str_split(&scope, ':');
+            node = child_for(builder, node, LEVEL_SCOPE, intern(&builder->scopes, name), name);
             add_share(node, op);
         }
     }
@@ -135,12 +159,9 @@ static void add_op(Builder *builder, OpNode *root, const OpRow *op)
     if (builder->grouping == GROUP_BY_PROVENANCE)
         node = scope_of(builder, node, op);
 
-    node = child_for(builder, node, LEVEL_CATEGORY, 0, stats_text(stats, op->category));
+    node = child_for(builder, node, LEVEL_CATEGORY, op->category, stats_text(stats, op->category));
     op_sums_add(&node->sums, &op->sums);
-    node = child_for(builder, node, LEVEL_DUPLICATES, 0,
-                     stats_text(stats, op->duplicate_of ? op->duplicate_of : op->name));
-    op_sums_add(&node->sums, &op->sums);
-    add_instruction(builder, node, op);
+    add_to_duplicates(builder, node, op);
 }
 
 /* ---- Ranking. Many of a fusion's instructions tie, and which of them stay, and where, follows from a heap sort. ----
@@ -190,7 +211,7 @@ static void keep_largest(const Heap *heap, size_t count, size_t kept)
 static void rank_children(const OpStats *stats, OpNode *node, int whole_levels)
 {
     FOR_EACH (child, &node->children)
-        rank_children(stats, *child, whole_levels - 1);
+        rank_children(stats, *child, whole_levels - 1 - (*child)->is_alone);
 
     size_t count = node->children.count, kept = whole_levels > 0 ? count : MIN(count, (size_t)MOST_CHILDREN);
     Heap heap = {node->children.at, node->op && op_is_fusion(stats, node->op)};
@@ -206,11 +227,12 @@ static void name_duplicates(OpNode *node, Arena *arena)
 {
     bool holds_instructions = !node->op && node->children.count;
     FOR_EACH (child, &node->children)
-        holds_instructions &= (*child)->op != NULL;
+        holds_instructions &= (*child)->op && !(*child)->is_alone;
 
     if (!holds_instructions) {
         FOR_EACH (child, &node->children)
-            name_duplicates(*child, arena);
+            if (!(*child)->is_alone)
+                name_duplicates(*child, arena);
     } else if (node->children.count == 1) {
         *node = *node->children.at[0];
     } else {
@@ -228,7 +250,7 @@ const OpNode *op_tree(const OpStats *stats, OpGrouping grouping, bool with_idle,
         return NULL;
 
     Builder builder = {stats, grouping, .arena = arena};
-    interner_init(&builder.keys, arena);
+    interner_init(&builder.scopes, arena);
     FOR_EACH (program, &stats->programs)
         *map_at(&builder.program_names, arena, program->id) = program->name + 1;
 
@@ -241,6 +263,5 @@ const OpNode *op_tree(const OpStats *stats, OpGrouping grouping, bool with_idle,
     root->sums.time_ps = with_idle ? stats->device_ops.totals.time_ps : stats->device_ops.totals.op_ps;
     rank_children(stats, root, whole_levels[grouping]);
     name_duplicates(root, arena);
-    buffer_free(&builder.key);
     return root;
 }

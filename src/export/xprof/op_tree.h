@@ -8,6 +8,7 @@ typedef struct OpNode {
     Str name;
     const OpRow *op; /* For an instruction, or the longest of a set of duplicates. */
     bool is_duplicates;
+    bool is_alone; /* An instruction without duplicates. */
     OpSums sums;
     VEC(struct OpNode *) children; /* The longest first, and at most 100 below the programs. */
 } OpNode;

@@ -162,7 +162,7 @@ static void add_device(Sampling *sampling, const XPlane *plane)
     SampledRun *run = sampling->run;
     const SampleChoice *choice = &run->choice;
     XStats own;
-    xstats_read(&own, plane, plane->bytes, STATS_OF_PLANE);
+    xstats_read(&own, plane, plane->stats, STATS_OF_PLANE);
     int64_t id = stat_has(&own, STAT_DEVICE_ID) ? (int64_t)stat_integer(&own, STAT_DEVICE_ID)
                  : choice->is_by_kernel && plane->role == PLANE_TENSOR_CORE ? (int64_t)plane->ordinal
                                                                             : -1;

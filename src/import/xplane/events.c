@@ -245,6 +245,13 @@ static bool xspace_was_grouped(XSpace *space)
     return !ranges || ranges->has_stat[STAT_GROUP];
 }
 
+/* Groups spread from roots, and from producers to consumers. */
+static bool leads_nowhere(const XPlane *device)
+{
+    return !device->has_stat[STAT_ROOT] && !device->has_stat[STAT_PRODUCER] &&
+           !(device->event_types >> EVENT_EAGER_CALL);
+}
+
 void xspace_decode(XSpace *space, DecodedPlanes planes)
 {
     Decoding decoding = {.space = space};
@@ -255,8 +262,10 @@ void xspace_decode(XSpace *space, DecodedPlanes planes)
                              : plane == space->host         ? DECODE_HOST
                                                             : DECODE_ALL;
         plane->is_decoded = plane->is_open && (planes & part) == part;
+        bool needs_all = !(planes & DECODE_FOR_HOST) || part != DECODE_DEVICES || !leads_nowhere(plane);
         for (size_t i = 0; plane->is_decoded && i < plane->lines.count; i++)
-            *VEC_ADD(&decoding.scratch, &lines) = (XLineRef){plane, &plane->lines.at[i]};
+            if (needs_all || plane->lines.at[i].role == LINE_MODULES)
+                *VEC_ADD(&decoding.scratch, &lines) = (XLineRef){plane, &plane->lines.at[i]};
     }
 
     xspace_survey(space, &lines);

@@ -3,7 +3,13 @@
 #include "base/sort.h"
 #include "import/xplane/stats.h"
 
-typedef enum { DECODE_NONE = 0, DECODE_DEVICES = 1, DECODE_HOST = 2, DECODE_ALL = 7 } DecodedPlanes;
+typedef enum {
+    DECODE_NONE = 0,
+    DECODE_DEVICES = 1,
+    DECODE_HOST = 2,
+    DECODE_ALL = 7,
+    DECODE_FOR_HOST = 8, /* Of a device that cannot change the groups of the host's events, only the programs' runs. */
+} DecodedPlanes;
 
 /* Once for a space. Unless the profiler grouped it, this also adds thread-pool regions, spells out the links of older
  * runtimes, and sorts the lines of TPUs. */

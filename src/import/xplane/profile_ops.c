@@ -188,7 +188,7 @@ static Op describe_site(Filler *filler, const XPlane *plane, const XSite *site)
     xsite_stats(&stats, plane, site);
     const XKind *kind = &plane->kinds.at[site->kind];
     Op op = {.flops = NO_VALUE, .bytes = NO_VALUE, filler->devices[plane - filler->space->planes.at], NO_ROW, NO_ROW};
-    op.name = filler_keep(filler, kind->display_name.len ? kind->display_name : kind->name);
+    op.name = filler_keep(filler, xkind_shown_name(kind));
 
     if (plane->role == PLANE_GPU)
         describe_on_gpu(filler, &op, kind, &stats);

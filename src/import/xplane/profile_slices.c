@@ -72,7 +72,7 @@ static const SiteLook *look_at_sites(Filler *filler, const XPlane *plane)
         xstats_add(&stats, plane->sites.at[i].event, STATS_OF_EVENT);
 
         Str step = stat_text(&stats, STAT_STEP_NAME);
-        looks[i].name = filler_keep(filler, step.len ? step : kind->display_name.len ? kind->display_name : kind->name);
+        looks[i].name = filler_keep(filler, step.len ? step : xkind_shown_name(kind));
         looks[i].category = intern_text(&filler->profile->strings, category_of(plane, kind, &stats));
         looks[i].is_hidden =
             kind->type == EVENT_HIDDEN || kind->type == EVENT_ALLOCATION || kind->type == EVENT_RELEASE;
