@@ -5,7 +5,7 @@
 #include "export/xprof/operators.h"
 #include "export/xprof/tools.h"
 
-enum { MOST_FRAMEWORK_OPS = 500, ON_GPU = 1 };
+enum { ON_GPU = 1 };
 
 static const DataColumn framework_columns[] = {
     {"rank", "Rank", .type = DATA_NUMBER},

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "import/xplane/names.h"
 
@@ -11,11 +12,28 @@ typedef struct {
     size_t position;
 } Ranked;
 
-static int compare_ranked(const void *left, const void *right)
+static uint64_t longest_first(const void *ranked)
+{
+    return ~((const Ranked *)ranked)->self_ps;
+}
+
+static int compare_tied(const void *left, const void *right)
 {
     const Ranked *a = left, *b = right;
-    int order = a->self_ps != b->self_ps ? (a->self_ps < b->self_ps ? 1 : -1) : str_compare(a->name, b->name);
+    int order = str_compare(a->name, b->name);
     return order ? order : (a->position > b->position) - (a->position < b->position);
+}
+
+/* Ties are broken by name only among the first `most`. */
+static void rank(Ranked *ranked, size_t count, size_t most)
+{
+    VEC(Ranked) all = {ranked, count, count};
+    VEC_SORT(&all, longest_first);
+    for (size_t first = 0, end = 0; first < MIN(count, most); first = end) {
+        while (end < count && ranked[end].self_ps == ranked[first].self_ps)
+            end++;
+        qsort(ranked + first, end - first, sizeof *ranked, compare_tied);
+    }
 }
 
 OpList ops_by_self_time(const OpStats *stats, const OpRow *rows, size_t count, size_t most, Arena *arena)
@@ -23,7 +41,7 @@ OpList ops_by_self_time(const OpStats *stats, const OpRow *rows, size_t count, s
     Ranked *ranked = ARENA_ARRAY(arena, Ranked, count);
     for (size_t i = 0; i < count; i++)
         ranked[i] = (Ranked){rows[i].sums.self_ps, stats_text(stats, rows[i].name), i};
-    qsort(ranked, count, sizeof *ranked, compare_ranked);
+    rank(ranked, count, most);
 
     OpList list = {0};
     for (size_t i = 0; i < MIN(count, most); i++)
@@ -140,21 +158,21 @@ static FrameworkRows ranked_rows(const FrameworkRows *rows, Arena *arena)
     Ranked *ranked = ARENA_ARRAY(arena, Ranked, rows->count);
     for (size_t i = 0; i < rows->count; i++)
         ranked[i] = (Ranked){rows->at[i].sums.self_ps, rows->at[i].name, i};
-    qsort(ranked, rows->count, sizeof *ranked, compare_ranked);
+    rank(ranked, rows->count, MOST_FRAMEWORK_OPS + 1); /* One may be the idle time. */
 
     FrameworkRows sorted = {0};
+    VEC_RESERVE(arena, &sorted, rows->count);
     for (size_t i = 0; i < rows->count; i++)
         *VEC_ADD(arena, &sorted) = rows->at[ranked[i].position];
     return sorted;
 }
 
-static void add_kernels(const OpStats *stats, const Interner *names, const Map *numbers, FrameworkRows *rows)
+static void add_kernels(const OpStats *stats, const Interner *names, const uint32_t *numbers, FrameworkRows *rows)
 {
     FOR_EACH (kernel, &stats->kernels) {
         StrId name;
-        uint32_t number = interner_find(names, stats_text(stats, kernel->shape.op_name), &name)
-                              ? map_find_number(numbers, name)
-                              : UINT32_MAX;
+        uint32_t number =
+            interner_find(names, stats_text(stats, kernel->shape.op_name), &name) ? numbers[name] - 1 : UINT32_MAX;
         if (number >= rows->count)
             continue;
 
@@ -171,20 +189,23 @@ FrameworkRows framework_ops_of_devices(const OpStats *stats, Arena *arena)
 {
     FrameworkRows rows = {0};
     Interner names;
-    Map numbers = {0};
+    uint32_t *numbers = ARENA_ARRAY(arena, uint32_t, stats->device_ops.rows.count + 1); /* Plus one, by name. */
     interner_init(&names, arena);
+    interner_reserve(&names, stats->device_ops.rows.count);
 
     FOR_EACH (op, &stats->device_ops.rows) {
         bool is_idle = op_is_idle(stats, op);
         FrameworkOp own = {.name = stats_text(stats, op->name), .type = str_of(is_idle ? IDLE_OP : "")};
         own = op->provenance && !is_idle ? framework_op_of(stats_text(stats, op->provenance)) : own;
 
-        uint32_t number = map_number(&numbers, arena, intern(&names, own.name));
-        if (number == rows.count)
+        uint32_t *number = &numbers[intern(&names, own.name)];
+        if (!*number) {
             *VEC_ADD(arena, &rows) =
                 (FrameworkRow){own.name, own.type.len ? own.type : str_of("Unknown"), .is_idle = is_idle};
+            *number = (uint32_t)rows.count;
+        }
 
-        FrameworkRow *row = &rows.at[number];
+        FrameworkRow *row = &rows.at[*number - 1];
         uint64_t occurrences = MAX(row->sums.occurrences, op->sums.occurrences);
         op_sums_add(&row->sums, &op->sums);
         row->sums.occurrences = occurrences;
@@ -192,7 +213,7 @@ FrameworkRows framework_ops_of_devices(const OpStats *stats, Arena *arena)
         row->is_eager = op->is_eager;
     }
 
-    add_kernels(stats, &names, &numbers, &rows);
+    add_kernels(stats, &names, numbers, &rows);
     return ranked_rows(&rows, arena);
 }
 

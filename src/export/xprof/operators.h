@@ -54,7 +54,9 @@ typedef struct {
 
 typedef VEC(FrameworkRow) FrameworkRows;
 
-/* Both are ordered like `ops_by_self_time`. */
+enum { MOST_FRAMEWORK_OPS = 500 };
+
+/* Both are ordered like `ops_by_self_time`, as far as XProf lists them. */
 FrameworkRows framework_ops_of_devices(const OpStats *stats, Arena *arena);
 FrameworkRows framework_ops_of_hosts(const OpStats *stats, Arena *arena);
 

@@ -198,6 +198,11 @@ void add_gpu_ops(Host *host)
         planes[i] = (GpuSums){host, host->devices.at[i], .first_offset_ps = INT64_MAX};
     parallel_for(host->devices.count, sum_plane, planes);
 
+    size_t most_sites = 0;
+    for (size_t i = 0; i < host->devices.count; i++)
+        most_sites = MAX(most_sites, planes[i].order.count);
+    interner_reserve(&host->stats->strings, 2 * most_sites);
+
     KernelIndex kernels = {.first = host->stats->kernels.count};
     interner_init(&kernels.shapes, &host->scratch);
     interner_init(&kernels.launch_texts, &host->scratch);
