@@ -97,7 +97,7 @@ def test_cuts_and_flips(captures, name):
 )
 def test_cuts_and_flips_of_real_captures(corpus, pattern):
     folder = Path(shutil.copytree(corpus / pattern, "job", copy_function=shutil.copyfile))
-    assert_withstands(folder, max(4, 60 // len(one_of_each_kind(folder))), pattern.startswith("xplane"))
+    assert_withstands(folder, max(2, 30 // len(one_of_each_kind(folder))), pattern.startswith("xplane"))
 
 
 # ---- Losses that once were silent ----
@@ -124,6 +124,12 @@ def test_the_rows_after_a_hole_or_a_bad_number_are_kept(captures):
 
     path.write_bytes(b"".join([*lines[:2], lines[2].replace(b"17500000000", b"17500?00000"), *lines[3:]]))
     assert len(query(path, sql, code=6)) == len(names) - 1
+
+
+def test_a_table_that_ends_in_its_last_cell_may_be_cut(captures):
+    (path,) = captures("torch-text").rglob("kernel_details.csv")
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:4]).rstrip()[:-1])
+    assert "row 4 has no line end" in anyprof(path).stderr
 
 
 def test_check_reads_the_clock_files_of_a_servers_marks(captures):

@@ -97,6 +97,40 @@ def test_utf16_across_blocks(encoding):
     assert "UTF-16 text is cut short" in anyprof("sql", "t.csv", "--raw", "SELECT 1", code=6).stderr
 
 
+def edit_table(path, change):
+    with path.open(newline="") as file:
+        rows = change(list(csv.reader(file)))
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+def test_columns_in_another_order_and_the_whole_numbers_of_pandas(captures):
+    folder = captures("torch-text")
+    questions = [
+        "SELECT name, device_id, dur_ps FROM ops",
+        "SELECT * FROM steps",
+        "SELECT op_id, name, value FROM op_metrics ORDER BY 1, 2",
+    ]
+    expected = [query(folder, sql) for sql in questions]
+    assert all(expected)
+
+    for path in [*folder.rglob("kernel_details.csv"), *folder.rglob("step_trace_time.csv")]:
+        edit_table(path, lambda rows: [[re.sub(r"^\d+$", r"\g<0>.0", cell) for cell in row[::-1]] for row in rows])
+    assert [query(folder, sql) for sql in questions] == expected
+
+
+@pytest.mark.parametrize(("name", "column"), [("step_trace_time", "Computing"), ("kernel_details", "aic_total_cycles")])
+def test_a_formatted_number_is_not_taken_for_nothing(captures, name, column):
+    def group_thousands(rows):
+        rows[1][rows[0].index(column)] = "1,234.5"
+        return rows
+
+    folder = captures("torch-text")
+    edit_table(next(folder.rglob(f"{name}.csv")), group_thousands)
+    said = anyprof("sql", folder, "SELECT * FROM op_metrics, steps", code=6).stderr
+    assert f'{name}.csv: row 2: "1,234.5" in "{column}" is not a number' in said
+
+
 def archive(kind):
     return lambda path: Path(shutil.make_archive("archive", kind, path.parent)).read_bytes()
 

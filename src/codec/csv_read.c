@@ -1,5 +1,6 @@
 #include "codec/csv_read.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -8,8 +9,10 @@
 
 static bool spoil_row(CsvReader *csv, const char *problem)
 {
-    if (!csv->spoiled_rows++)
+    if (!csv->spoiled_rows)
         csv->first_spoiled = arena_printf(&csv->arena, "row %zu: %s", csv->row, problem);
+    csv->spoiled_rows += csv->last_spoiled_row != csv->row;
+    csv->last_spoiled_row = csv->row;
     return false;
 }
 
@@ -95,6 +98,7 @@ bool csv_next(CsvReader *csv)
         char *row = csv->window.at;
         bool has_line_end = row[length - 1] == csv->line_end;
         csv->window.at += length;
+        csv->ends_midline = !has_line_end;
         if (memchr(row, 0, length)) /* A hole, in which any number of rows lay. */
             (csv->header.count ? spoil_row : stop)(csv, "holds zero bytes, so the file is damaged or not text");
         else if (split_row(csv, row, row + length - has_line_end))
@@ -126,7 +130,7 @@ bool csv_close(CsvReader *csv, Error *err)
     Arena *arena = &csv->arena;
     const char *loss = csv->first_spoiled;
     if (csv->spoiled_rows > 1)
-        loss = arena_printf(arena, "%s; %zu rows are left out", loss, csv->spoiled_rows);
+        loss = arena_printf(arena, "%s; %zu rows are damaged", loss, csv->spoiled_rows);
     if (csv->ending)
         loss = loss ? arena_printf(arena, "%s; %s", loss, csv->ending) : csv->ending;
 
@@ -154,15 +158,42 @@ int csv_needed_column(CsvReader *csv, const char *name)
     return column;
 }
 
+static bool spoil_cell(CsvReader *csv, int column, const char *complaint)
+{
+    char problem[256];
+    Str text = csv_cell(csv, column);
+    snprintf(problem, sizeof problem, "\"%.*s\" in \"%s\" %s", (int)MIN(text.len, 40), text.at,
+             csv->header.at[column].at, complaint);
+    return spoil_row(csv, problem);
+}
+
 bool csv_thousandths(CsvReader *csv, int column, int64_t *value)
 {
     Str text = csv_cell(csv, column);
-    if (str_to_scaled(text, 3, value))
+    return str_to_scaled(text, 3, value) ||
+           spoil_cell(csv, column,
+                      str_find(text, "E+")
+                          ? "is not a plain decimal; a spreadsheet has rounded it, so use the original file"
+                          : "is not a plain decimal");
+}
+
+bool csv_real(CsvReader *csv, int column, double *value)
+{
+    Str text = csv_cell(csv, column);
+    if (str_to_double(text, value))
         return true;
 
-    char problem[256];
-    snprintf(problem, sizeof problem, "\"%.*s\" in \"%s\" is not a plain decimal%s", (int)MIN(text.len, 40), text.at,
-             csv->header.at[column].at,
-             str_find(text, "E+") ? "; a spreadsheet has rounded it, so use the original file" : "");
-    return spoil_row(csv, problem);
+    bool has_digit = !str_is_ascii(text);
+    for (size_t i = 0; i < text.len; i++)
+        has_digit |= text.at[i] >= '0' && text.at[i] <= '9';
+    return has_digit && spoil_cell(csv, column, "is not a number with a point and no other separator");
+}
+
+int64_t csv_integer(CsvReader *csv, int column, int64_t fallback)
+{
+    int64_t integer;
+    double real;
+    if (str_to_i64(csv_cell(csv, column), &integer))
+        return integer;
+    return csv_real(csv, column, &real) && fabs(real) < 0x1p63 ? (int64_t)real : fallback;
 }

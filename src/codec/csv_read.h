@@ -18,10 +18,11 @@ typedef struct {
     Arena arena;
     Window window;
     char line_end;
+    bool ends_midline; /* The last row has no line end. If it has all its cells, it is taken as it is. */
     const char *path;
     VEC(Str) header, cells;
     size_t row; /* As a spreadsheet counts: the header is 1. */
-    size_t spoiled_rows;
+    size_t spoiled_rows, last_spoiled_row;
     const char *first_spoiled, *ending; /* "row N: cause". There is an ending only if reading stopped early. */
 } CsvReader;
 
@@ -47,3 +48,9 @@ static inline Str csv_cell(const CsvReader *csv, int column)
 
 /* A plain decimal in thousandths. Anything else spoils the row, and gives false. */
 bool csv_thousandths(CsvReader *csv, int column, int64_t *value);
+
+/* A cell without a digit, such as N/A, has no value. Any other that is no number also spoils the row. */
+bool csv_real(CsvReader *csv, int column, double *value);
+
+/* Likewise. It takes 13.0 too, which pandas writes for 13. */
+int64_t csv_integer(CsvReader *csv, int column, int64_t fallback);

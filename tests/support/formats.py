@@ -97,7 +97,9 @@ def answers(name, path, *flags):
 
     found = {}
     for command, *rest in commands:
-        result = anyprof(command, path, *rest, *flags, code=(0, 4, 5) if command in ("check", *XPROF_COMMANDS) else 0)
+        result = anyprof(
+            command, path, *rest, *flags, code=(0, 3, 4, 5) if command in ("check", *XPROF_COMMANDS) else 0
+        )
         said = result.stdout.replace(str(path), "PATH").replace(json.dumps(str(path))[1:-1], "PATH")
         found[command, *rest] = result.returncode, re.sub(r"\.gz\b|'", "", said)
 

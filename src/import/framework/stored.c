@@ -96,8 +96,8 @@ static void read_kernel_steps(void *context, CsvReader *csv)
     int start = csv_needed_column(csv, "Start Time(us)"), duration = csv_needed_column(csv, "Duration(us)");
 
     for (Interval time_ns; step != CSV_NO_COLUMN && stored_next_span(csv, start, duration, &time_ns);) {
-        int64_t number;
-        if (!str_to_i64(csv_cell(csv, step), &number))
+        int64_t number = csv_integer(csv, step, NO_VALUE);
+        if (number == NO_VALUE)
             continue;
 
         uint16_t on = stored_row_device(&loader->capture->cann, csv, device);
@@ -125,25 +125,22 @@ static void read_step_totals(void *context, CsvReader *csv)
         parts[i] = csv_needed_column(csv, labels[i]);
 
     while (csv_next(csv)) {
-        int64_t number = NO_VALUE;
-        str_to_i64(csv_cell(csv, step), &number);
+        int64_t number = csv_integer(csv, step, NO_VALUE);
         uint16_t on = stored_row_device(&loader->capture->cann, csv, device);
         StepWindow *window = step_window_for(loader->capture, &loader->windows, on, number);
 
         for (size_t i = 0; i < COUNT_OF(labels); i++) {
             double microseconds = 0;
-            str_to_double(csv_cell(csv, parts[i]), &microseconds);
+            csv_real(csv, parts[i], &microseconds);
             window->parts_ns[i] = nanoseconds_of(microseconds);
         }
     }
 }
 
-static int64_t bytes_in(const CsvLoader *loader, const CsvReader *csv, int column)
+static int64_t bytes_in(const CsvLoader *loader, CsvReader *csv, int column)
 {
     double megabytes;
-    return str_to_double(csv_cell(csv, column), &megabytes)
-               ? round_exactly(megabytes, memory_record_unit(loader->capture))
-               : NO_VALUE;
+    return csv_real(csv, column, &megabytes) ? round_exactly(megabytes, memory_record_unit(loader->capture)) : NO_VALUE;
 }
 
 static void read_memory(void *context, CsvReader *csv)

@@ -92,18 +92,26 @@ static void order_tasks(Msprof *capture, Arena *scratch)
         metric->task = task_of_launch[metric->task];
 }
 
-/* Results give zeros for a unit that did none of a task's work. Its metrics start with its time and its cycles. */
+static bool is_of_vector_unit(const Msprof *capture, const StoredMetric *metric)
+{
+    return str_starts_with(msprof_text(capture, metric->label), "aiv_");
+}
+
+/* Results give zeros for a unit that did none of a task's work. A task's metrics stand together, in any order. */
 static void drop_idle_units(Msprof *capture)
 {
     StoredMetric *metrics = capture->stored_metrics.at;
     size_t count = capture->stored_metrics.count, kept = 0;
-    bool idle = false;
 
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && str_ends_with(msprof_text(capture, metrics[i + 1].label), "total_cycles"))
-            idle = metrics[i + 1].value == 0;
-        if (!idle)
-            metrics[kept++] = metrics[i];
+    for (size_t first = 0, end; first < count; first = end) {
+        bool is_idle[2] = {false, false};
+        for (end = first; end < count && metrics[end].task == metrics[first].task; end++)
+            if (metrics[end].value == 0 && str_ends_with(msprof_text(capture, metrics[end].label), "total_cycles"))
+                is_idle[is_of_vector_unit(capture, &metrics[end])] = true;
+
+        for (size_t i = first; i < end; i++)
+            if (!is_idle[is_of_vector_unit(capture, &metrics[i])])
+                metrics[kept++] = metrics[i];
     }
     capture->stored_metrics.count = kept;
 }

@@ -53,7 +53,7 @@ typedef void CsvVisitor(void *context, CsvReader *csv);
 bool stored_read_files(const PathList *paths, CsvVisitor *read, void *context, Notices *notices, Error *err);
 
 /* The device of the current row. Older files have no such column, and only one device. */
-uint16_t stored_row_device(Msprof *capture, const CsvReader *csv, int column);
+uint16_t stored_row_device(Msprof *capture, CsvReader *csv, int column);
 
 /* Moves to the next row whose times can be read. */
 bool stored_next_span(CsvReader *csv, int start_column, int duration_column, Interval *time_ns);

@@ -49,18 +49,11 @@ static StrId text(Loader *loader, const CsvReader *csv, int column)
     return column == CSV_NO_COLUMN ? WORD_NA : intern_untrusted(&loader->capture->strings, csv_cell(csv, column));
 }
 
-static int64_t number_or_zero(const CsvReader *csv, int column)
-{
-    int64_t number = 0;
-    str_to_i64(csv_cell(csv, column), &number);
-    return number;
-}
-
-uint16_t stored_row_device(Msprof *capture, const CsvReader *csv, int column)
+uint16_t stored_row_device(Msprof *capture, CsvReader *csv, int column)
 {
     if (column == CSV_NO_COLUMN && capture->devices.count)
         return (uint16_t)capture->devices.at[0].number;
-    return stored_device(capture, column == CSV_NO_COLUMN ? capture->usual_device : number_or_zero(csv, column));
+    return stored_device(capture, column == CSV_NO_COLUMN ? capture->usual_device : csv_integer(csv, column, 0));
 }
 
 bool stored_next_span(CsvReader *csv, int start_column, int duration_column, Interval *time_ns)
@@ -76,7 +69,7 @@ bool stored_next_span(CsvReader *csv, int start_column, int duration_column, Int
     return false;
 }
 
-static void add_operator(Loader *loader, const CsvReader *csv, const int *at, uint16_t device, Interval time_ns)
+static void add_operator(Loader *loader, CsvReader *csv, const int *at, uint16_t device, Interval time_ns)
 {
     Msprof *capture = loader->capture;
     Operator op = {
@@ -95,7 +88,7 @@ static void add_operator(Loader *loader, const CsvReader *csv, const int *at, ui
 
     Launch launch = stored_launch(device, op.core_name);
     launch.op = (uint32_t)capture->operators.count;
-    launch.stream = (uint16_t)number_or_zero(csv, at[COLUMN_STREAM]);
+    launch.stream = (uint16_t)csv_integer(csv, at[COLUMN_STREAM], 0);
 
     *VEC_ADD(&capture->arena, &capture->operators) = op;
     *VEC_ADD(&capture->arena, &capture->tensors) = tensors;
@@ -103,16 +96,16 @@ static void add_operator(Loader *loader, const CsvReader *csv, const int *at, ui
     stored_add_task(capture, &launch, time_ns);
 }
 
-/* For each column, its label if it is a counter's. Those run from the cube's time to the figures derived from them. */
+/* For each column, its label if it is a counter's. Only those start in lower case, and two figures derived from them.
+ */
 static const StrId *metric_labels(Loader *loader, const CsvReader *csv)
 {
     StrId *found = ARENA_ARRAY(&loader->arena, StrId, csv->header.count);
-    int first = loader->detail & DETAIL_METRICS ? csv_column(csv, "aicore_time(us)") : CSV_NO_COLUMN;
-    for (size_t i = (size_t)first; first != CSV_NO_COLUMN && i < csv->header.count; i++) {
+    for (size_t i = 0; loader->detail & DETAIL_METRICS && i < csv->header.count; i++) {
         Str label = csv->header.at[i];
-        if (str_is(label, "memory_bound") || str_is(label, "cube_utilization(%)"))
-            break;
-        found[i] = intern_untrusted(&loader->capture->strings, label);
+        if (*label.at >= 'a' && *label.at <= 'z' && !str_is(label, "memory_bound") &&
+            !str_is(label, "cube_utilization(%)"))
+            found[i] = intern_untrusted(&loader->capture->strings, label);
     }
     return found;
 }
@@ -141,7 +134,7 @@ static void read_operators(void *context, CsvReader *csv)
         add_operator(loader, csv, at, device, time_ns);
         for (size_t i = 0; loader->detail & DETAIL_METRICS && i < csv->header.count; i++) {
             StoredMetric metric = {.task = VEC_LAST(&capture->tasks)->launch, .label = metrics[i]};
-            if (metric.label && str_to_double(csv_cell(csv, (int)i), &metric.value))
+            if (metric.label && csv_real(csv, (int)i, &metric.value))
                 *VEC_ADD(&capture->arena, &capture->stored_metrics) = metric;
         }
     }
@@ -170,7 +163,7 @@ static void read_tasks(void *context, CsvReader *csv)
 
         Launch launch = stored_launch(device, text(loader, csv, type));
         launch.kernel_name = text(loader, csv, name);
-        launch.stream = (uint16_t)number_or_zero(csv, stream);
+        launch.stream = (uint16_t)csv_integer(csv, stream, 0);
         launch.spans_busy_time = task_type_spans_busy_time(csv_cell(csv, type));
         stored_add_task(loader->capture, &launch, time_ns);
     }
@@ -203,8 +196,8 @@ static void read_iterations(void *context, CsvReader *csv)
         Iteration iteration = {
             .start_ns = after.start - (after.end - after.start),
             .end_ns = after.start,
-            .model = (uint32_t)number_or_zero(csv, model),
-            .number = (uint32_t)number_or_zero(csv, number),
+            .model = (uint32_t)csv_integer(csv, model, 0),
+            .number = (uint32_t)csv_integer(csv, number, 0),
             .device = stored_row_device(capture, csv, device),
         };
         iteration.from_framework = iteration.model == NONE;
@@ -224,6 +217,9 @@ bool stored_read_files(const PathList *paths, CsvVisitor *read, void *context, N
         if (!opened || !csv_close(&csv, err)) {
             notice_error(notices, *path, "", err);
             ok = false;
+        } else if (csv.ends_midline) {
+            notice(notices, NOTICE_WARNING, *path, "row %zu has no line end, so the file may be cut short",
+                   csv.row - 1);
         }
     }
     return ok;
