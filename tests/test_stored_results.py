@@ -12,7 +12,7 @@ from scenarios import SCENARIOS
 from support import outputs, saving
 from support.compare_framework import FOLDER
 from support.damage import corruptions, files_of
-from support.program import anyprof, as_json, export, generate, query
+from support.program import ROOT, anyprof, as_json, export, generate, query
 
 FROM_DATABASE = [
     "SELECT format, host, rank, start_ps, end_ps FROM captures",
@@ -94,6 +94,24 @@ def test_a_real_capture_and_msprofs_results(corpus, name):
 def test_a_scenario_and_its_export(tmp_path, name):
     raw = SCENARIOS[name]().write(tmp_path / "c")
     assert_same_answers(raw, export(raw), FROM_DATABASE)
+
+
+@pytest.mark.parametrize("name", ["eager-level1", "graph-910b", "captured-level1", "chip7-Memory", "950-level1"])
+def test_counters_in_msprofs_own_database_belong_to_their_operators(tmp_path, name):
+    """Its rows go metric by metric, and those of an export task by task."""
+    raw = SCENARIOS[name]().write(tmp_path / "c")
+    (database,) = ROOT.glob(f"tests/references/{name}/*.db.gz")
+    sql = "SELECT start_ps / 1000000, m.name, value FROM op_metrics m JOIN ops ON ops.id = op_id ORDER BY 1, 2"
+    found, expected = query(database, sql), query(export(raw, "--format", "db"), sql)
+    assert [row[:2] for row in found] == [row[:2] for row in expected] != []
+    assert [row[2] for row in found] == pytest.approx([row[2] for row in expected], rel=1e-4)
+
+
+def test_counters_in_a_real_database_equal_the_raw_datas(corpus):
+    (raw,) = (corpus / "ascend" / "910b-db-only-2026").iterdir()
+    sql = "SELECT value FROM op_metrics m JOIN ops ON ops.id = op_id ORDER BY start_ps, m.name"
+    found, expected = ([value for (value,) in query(path, sql)] for path in (next(raw.glob("*.db")), raw))
+    assert len(found) > 5000 and found == pytest.approx(expected, rel=1e-3)
 
 
 def test_slices_of_the_newest_export_are_read(tmp_path):

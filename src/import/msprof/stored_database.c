@@ -283,14 +283,12 @@ static void read_user_ranges(Loader *loader)
     }
 }
 
-/* A run's rows start with the first metric, and an id's nth set of them belongs to its nth run. */
+/* msprof lists one metric of every task, and then the next. An id's nth row of a metric belongs to its nth run. */
 static void read_metrics(Loader *loader)
 {
     Msprof *capture = loader->capture;
     Arena *scratch = &loader->database->arena;
-    Map labels = {0};
-    StrId first_name = STR_EMPTY;
-    uint32_t run = NONE;
+    Map labels = {0}, last_runs = {0}; /* By an id's first run and the metric: a row of `launches`, plus one. */
 
     FOR_EACH_ROW (loader->reader, "SELECT globalTaskId, name, value FROM TASK_PMU_INFO") {
         StrId name = text(loader, 1), *label = map_at(&labels, scratch, name);
@@ -298,15 +296,21 @@ static void read_metrics(Loader *loader)
             *label = intern_text(&capture->strings, metric_label(scratch, msprof_text(capture, name)));
         *label = *label ? *label : WORD_NA;
 
-        first_name = first_name ? first_name : name;
-        if (name == first_name && (run = row_in(loader, &loader->first_runs, 0)) != NONE)
-            remember(loader, &loader->first_runs, 0, loader->next_run.at[run] - 1);
+        uint32_t first_run = row_in(loader, &loader->first_runs, 0);
+        if (first_run == NONE || *label == WORD_NA)
+            continue;
 
+        uint32_t *last_run = map_at(&last_runs, scratch, key_of_pair(first_run, name));
+        uint32_t run = *last_run ? loader->next_run.at[*last_run - 1] - 1 : first_run;
+        if (run == NONE)
+            continue;
+
+        *last_run = run + 1;
         double scale = str_ends_with(msprof_text(capture, name), "_time") ? 1000 : 1;
-        if (run != NONE && *label != WORD_NA)
-            *VEC_ADD(&capture->arena, &capture->stored_metrics) =
-                (StoredMetric){sqlite_reader_real(loader->reader, 2) / scale, run, *label};
+        *VEC_ADD(&capture->arena, &capture->stored_metrics) =
+            (StoredMetric){sqlite_reader_real(loader->reader, 2) / scale, run, *label};
     }
+    VEC_SORT_BY(&capture->stored_metrics, task);
 }
 
 void stored_database_read(StoredDatabase *database, Detail detail)
