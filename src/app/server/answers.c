@@ -326,9 +326,9 @@ static bool try_to_answer(Attempt *attempt, Error *err)
 
 static bool answer(Server *server, Visit *visit, const Question *question, Error *err)
 {
+    bool is_gzip = !question->is_packed && (!visit || request_takes_gzip(visit->request));
     for (int i = 0; i < MOST_ATTEMPTS; i++) {
-        Attempt attempt = {
-            {take_piece, is_wanted}, server, visit, question, .is_gzip = !visit || request_takes_gzip(visit->request)};
+        Attempt attempt = {{take_piece, is_wanted}, server, visit, question, .is_gzip = is_gzip};
         bool ok = open_run(&attempt, err) && try_to_answer(&attempt, err);
         if (attempt.inputs_changed) /* What it said is about a file that is no more. */
             attempt.notices.list.count = 0;

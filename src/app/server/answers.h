@@ -11,6 +11,7 @@ typedef struct {
     bool may_be_empty;    /* Otherwise an empty reply means that there is no data. */
     const char *saved_as; /* The name under which a browser saves it, or NULL. */
     bool is_passing;      /* It is seldom asked twice, so the index does not keep its reply. */
+    bool is_packed;       /* Its reply is a compressed file, which is not compressed again. */
 } Question;
 
 /* visit_runs.c: makes it a question about all hosts of the run that this parameter names. */

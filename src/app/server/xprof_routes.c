@@ -134,7 +134,8 @@ static bool data_route(Visit *visit, Error *err)
     if (strcmp(parameter(visit, "tag"), "perf_counters") == 0 && strcmp(parameter(visit, "names_only"), "1") == 0)
         return reply_with_counter_names(visit, err);
 
-    Question question = {0};
+    bool is_megascale = strcmp(parameter(visit, "tag"), "megascale_stats") == 0;
+    Question question = {.is_packed = is_megascale && asks_for_perfetto(&visit->query)};
     return tool_question(visit, &question, err) && answer_visit(visit, &question, err);
 }
 

@@ -4,7 +4,7 @@
 
 #define MOST_GIGABITS 200.0 /* A higher rate comes from a wrong duration. */
 
-typedef enum { SEND_TO_DONE, SEND_TO_COPY, RECV_TO_COPY, COPY_TO_DONE, SEND_NAMES } FlowKind;
+typedef enum { SEND_TO_DONE, SEND_TO_COPY, RECV_TO_COPY, COPY_TO_DONE, SEND_NAMES, FLOW_KINDS } FlowKind;
 
 /* Flows that have started, the oldest first. Each holds a flow's number. */
 typedef struct {
@@ -15,18 +15,23 @@ typedef struct {
 typedef struct {
     MegascaleTrace *trace;
     Arena arena;
-    Interner keys;
+    Map runs, subjects;      /* These number them, so that a pair makes one key. */
+    Map numbers[FLOW_KINDS]; /* Of the queue of each pair, plus one. */
     VEC(Queue) queues;
     Map next; /* Of each flow in its queue. */
 } Linking;
 
 static Queue *queue_of(Linking *linking, FlowKind kind, const ScaleEvent *event, uint64_t subject)
 {
-    const uint64_t key[] = {kind, (uint64_t)event->run, subject};
-    StrId number = intern(&linking->keys, (Str){(const char *)key, sizeof key});
-    if (number > linking->queues.count)
-        *VEC_ADD(&linking->arena, &linking->queues) = (Queue){0};
-    return &linking->queues.at[number - 1];
+    Arena *arena = &linking->arena;
+    uint32_t run = map_number(&linking->runs, arena, (uint64_t)event->run);
+    uint32_t *number =
+        map_at(&linking->numbers[kind], arena, key_of_pair(run, map_number(&linking->subjects, arena, subject)));
+    if (!*number) {
+        *VEC_ADD(arena, &linking->queues) = (Queue){0};
+        *number = (uint32_t)linking->queues.count;
+    }
+    return &linking->queues.at[*number - 1];
 }
 
 static uint32_t start_flow(Linking *linking, ScaleEvent *event)
@@ -197,7 +202,6 @@ static void link_transfer(Linking *linking, ScaleTrack *track)
 void megascale_link_device(MegascaleTrace *trace, ScaleDevice *device)
 {
     Linking linking = {.trace = trace};
-    interner_init(&linking.keys, &linking.arena);
     each_op(&linking, device, link_start);
     FOR_EACH (track, &device->transfers)
         link_transfer(&linking, track);

@@ -15,6 +15,14 @@ typedef struct {
 
 typedef VEC(Note) Notes;
 
+/* The notes that are not stats. */
+typedef enum { OWN_LONG_NAME, OWN_ADVICE, OWN_HIDDEN, OWN_RUN, OWN_LAST, OWN_FLOW_OUT, OWN_FLOW_IN, OWN_NOTES } OwnNote;
+
+/* A stat's name is also the text of the stats that refer to it. */
+typedef struct {
+    uint32_t as_name, as_value;
+} StatTexts;
+
 /* What all events of a kind have. */
 typedef struct {
     uint32_t name;
@@ -30,10 +38,11 @@ typedef struct {
     uint64_t track_count;
     Map written; /* The pairs of a StringTable and a text. */
     Notes notes;
+    uint32_t own_names[OWN_NOTES];
 
     const XPlane *plane; /* The rest are for this one. */
     KindNotes *kinds;
-    uint32_t *stat_names;
+    StatTexts *stat_texts;
 } Writer;
 
 static uint32_t text_id(Writer *writer, StringTable kind, Str text)
@@ -48,6 +57,14 @@ static uint32_t text_id(Writer *writer, StringTable kind, Str text)
     }
     *is_written = true;
     return id + 1;
+}
+
+/* `known` is 0 until the text has been written. */
+static uint32_t known_text_id(Writer *writer, uint32_t *known, StringTable kind, Str text)
+{
+    if (!*known)
+        *known = text_id(writer, kind, text);
+    return *known;
 }
 
 static size_t open_packet(Writer *writer)
@@ -156,10 +173,26 @@ static void put_counters(Writer *writer)
 
 /* ---- An event's notes ---- */
 
-static void add_note(Writer *writer, Notes *notes, const char *name, uint32_t field, uint64_t bits)
+static void add_note(Writer *writer, Notes *notes, OwnNote note, uint32_t field, uint64_t bits)
 {
-    *VEC_ADD(&writer->trace->arena, notes) =
-        (Note){text_id(writer, STRINGS_KEY, str_of(name)), TAG_VARINT(field), bits};
+    static const char *const names[OWN_NOTES] = {"long_name",        "description", "hidden_events", "run_id",
+                                                 "is_last_instance", "flow_out",    "flow_in"};
+    uint32_t name = known_text_id(writer, &writer->own_names[note], STRINGS_KEY, str_of(names[note]));
+    *VEC_ADD(&writer->trace->arena, notes) = (Note){name, TAG_VARINT(field), bits};
+}
+
+static StatTexts *texts_of(const Writer *writer, const XStatKind *kind)
+{
+    return &writer->stat_texts[kind - writer->plane->stat_kinds.at];
+}
+
+static uint32_t value_id(Writer *writer, const XStat *stat)
+{
+    if (stat->type != VALUE_REF)
+        return text_id(writer, STRINGS_VALUE, xstat_text(writer->plane, stat));
+
+    const XStatKind *kind = xstat_kind(writer->plane, stat->bits);
+    return known_text_id(writer, &texts_of(writer, kind)->as_value, STRINGS_VALUE, kind->name);
 }
 
 static bool is_left_out(StatName meaning)
@@ -181,13 +214,12 @@ static void add_stats(Writer *writer, Notes *notes, Str message, uint32_t tag)
         if (stat.type < VALUE_REAL || is_left_out(kind->meaning))
             continue;
 
-        uint32_t *name = &writer->stat_names[kind - writer->plane->stat_kinds.at];
-        *name = *name ? *name : text_id(writer, STRINGS_KEY, kind->name);
-        Note note = {*name, TAG_VARINT(NOTE_TEXT), stat.bits};
+        uint32_t name = known_text_id(writer, &texts_of(writer, kind)->as_name, STRINGS_KEY, kind->name);
+        Note note = {name, TAG_VARINT(NOTE_TEXT), stat.bits};
         if (stat.type < VALUE_TEXT)
             note.tag = tags[stat.type];
         else
-            note.bits = text_id(writer, STRINGS_VALUE, xstat_text(writer->plane, &stat));
+            note.bits = value_id(writer, &stat);
         *VEC_ADD(&writer->trace->arena, notes) = note;
     }
 }
@@ -200,7 +232,7 @@ static const KindNotes *kind_notes(Writer *writer, const XKind *kind)
 
     known->name = text_id(writer, STRINGS_NAME, xkind_shown_name(kind));
     if (kind->display_name.len)
-        add_note(writer, &known->notes, "long_name", NOTE_TEXT, text_id(writer, STRINGS_VALUE, kind->name));
+        add_note(writer, &known->notes, OWN_LONG_NAME, NOTE_TEXT, text_id(writer, STRINGS_VALUE, kind->name));
     add_stats(writer, &known->notes, kind->message, STATS_OF_KIND);
     return known;
 }
@@ -210,8 +242,8 @@ static const KindNotes *kind_notes(Writer *writer, const XKind *kind)
 static uint32_t describe_group(Writer *writer, const ScaleEvent *event)
 {
     Str advice = str_of("Add group_tiny_events=false to the address to see each of these events.");
-    add_note(writer, &writer->notes, "description", NOTE_TEXT, text_id(writer, STRINGS_VALUE, advice));
-    add_note(writer, &writer->notes, "hidden_events", NOTE_TEXT,
+    add_note(writer, &writer->notes, OWN_ADVICE, NOTE_TEXT, text_id(writer, STRINGS_VALUE, advice));
+    add_note(writer, &writer->notes, OWN_HIDDEN, NOTE_TEXT,
              text_id(writer, STRINGS_VALUE, interned(&writer->trace->texts, event->hidden)));
     return text_id(writer, STRINGS_NAME,
                    str_of(arena_printf(&writer->trace->arena, "%u events are hidden", event->hidden_count)));
@@ -226,13 +258,13 @@ static uint32_t describe_event(Writer *writer, const ScaleEvent *event)
     add_stats(writer, notes, event->stored, STATS_OF_EVENT);
 
     if (event->shows_run)
-        add_note(writer, notes, "run_id", NOTE_INT, (uint64_t)event->run);
+        add_note(writer, notes, OWN_RUN, NOTE_INT, (uint64_t)event->run);
     if (event->is_last_copy)
-        add_note(writer, notes, "is_last_instance", NOTE_INT, 1);
+        add_note(writer, notes, OWN_LAST, NOTE_INT, 1);
     for (uint32_t i = 0; i < event->flows_out; i++)
-        add_note(writer, notes, "flow_out", NOTE_INT, event->first_flow + i);
+        add_note(writer, notes, OWN_FLOW_OUT, NOTE_INT, event->first_flow + i);
     for (size_t i = 0; i < COUNT_OF(event->flows_in) && event->flows_in[i]; i++)
-        add_note(writer, notes, "flow_in", NOTE_INT, event->flows_in[i]);
+        add_note(writer, notes, OWN_FLOW_IN, NOTE_INT, event->flows_in[i]);
     return kind->name;
 }
 
@@ -289,7 +321,7 @@ static void put_tracks(Writer *writer, const ScaleTracks *tracks, uint64_t paren
         if (track->plane != writer->plane) {
             writer->plane = track->plane;
             writer->kinds = ARENA_ARRAY(&writer->trace->arena, KindNotes, track->plane->kinds.count);
-            writer->stat_names = ARENA_ARRAY(&writer->trace->arena, uint32_t, track->plane->stat_kinds.count);
+            writer->stat_texts = ARENA_ARRAY(&writer->trace->arena, StatTexts, track->plane->stat_kinds.count);
         }
 
         put_track(writer, track->name, parent, NULL, NULL);

@@ -63,9 +63,14 @@ static void write_trace(void *context, XSpace *space)
     arena_free(&trace.arena);
 }
 
+bool asks_for_perfetto(const Query *query)
+{
+    return str_contains_any_case(str_of(query_value(query, "perfetto", "")), "true");
+}
+
 bool megascale_tool(ToolCall *call, Error *err)
 {
-    if (!call->wants_tables && str_contains_any_case(call_text(call, "perfetto"), "true")) {
+    if (!call->wants_tables && asks_for_perfetto(&call->query)) {
         call->content_type = "application/octet-stream";
         return call->run->files.count == 1 ? run_each_space(call->run, write_trace, call, err)
                                            : error_set(err, STATUS_INVALID, "a Perfetto trace is of one host; name it");

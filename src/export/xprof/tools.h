@@ -58,6 +58,9 @@ Tool op_profile_tool, roofline_tool, memory_profile_tool, pod_viewer_tool, smart
 Tool perf_counters_tool, utilization_tool, kernel_utilization_tool;
 Tool inference_profile_tool, megascale_tool, run_tools_tool;
 
+/* Whether `megascale_tool` would reply with a trace, which is gzipped already. */
+bool asks_for_perfetto(const Query *query);
+
 /* The first table of the tool that the query's `tag` names, which must have TOOL_TABLES, as CSV. */
 Tool csv_tool;
 
