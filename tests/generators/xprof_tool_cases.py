@@ -395,6 +395,7 @@ def megascale(seed, runs=3):
 
 MEGASCALE = ["run_tools?", "hosts?tag=megascale_stats", "data?tag=megascale_stats&host=ALL_HOSTS"]
 MEGASCALE += ["data?tag=megascale_stats&host=host1", "data?tag=megascale_stats&host=host0&perfetto=true"]
+MEGASCALE += ["module_list?", "data?tag=graph_viewer&module_name=jit_f(7)&type=pbtxt"]  # Its fields are out of order.
 
 # For each: the release of XProf that answers, the hosts' profiles, and commands or routes.
 CASES = {
@@ -458,7 +459,12 @@ CASES = {
     "counter_table": (
         "2.23.2",
         lambda: [few_counters(0)],
-        ["data?tag=perf_counters&host=vm", "data_csv?tag=perf_counters&host=vm"],
+        [
+            "data?tag=perf_counters&host=vm",
+            "data_csv?tag=perf_counters&host=vm",
+            "module_list?",
+            "data?tag=graph_viewer&module_name=NO_MODULE&type=pbtxt",
+        ],
     ),
     "counter_query": (
         "2.24.4",

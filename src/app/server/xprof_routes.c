@@ -125,6 +125,7 @@ static const ToolRow *tool_question(Visit *visit, Question *question, Error *err
 
     question->name = row->tag;
     question->tool = row->tool;
+    question->may_be_empty = row->tool == graph_viewer_tool; /* The text of an empty module is. */
     question->query = visit->query;
     return choose_hosts(visit, row, question, err) ? row : NULL;
 }

@@ -135,3 +135,35 @@ PartList message_sorted_map(Arena *arena, Str message, uint32_t number)
     VEC_KEEP_IF(&entries, entry, entry + 1 == last || compare_keys(entry[0], entry[1]) != 0);
     return entries;
 }
+
+static bool is_in_order(Str message)
+{
+    WireField field;
+    uint32_t last = 0;
+    for (Wire wire = wire_over(message); wire_next(&wire, &field); last = field.tag >> 3)
+        if (field.tag >> 3 < last)
+            return false;
+    return true;
+}
+
+Str message_in_order(Arena *arena, Str message)
+{
+    typedef struct {
+        uint32_t number;
+        Str bytes;
+    } StoredField;
+    if (is_in_order(message))
+        return message;
+
+    VEC(StoredField) fields = {0};
+    Wire wire = wire_over(message);
+    WireField field;
+    for (const uint8_t *start = wire.at; wire_next(&wire, &field); start = wire.at)
+        *VEC_ADD(arena, &fields) = (StoredField){field.tag >> 3, {(const char *)start, (size_t)(wire.at - start)}};
+    VEC_SORT_BY(&fields, number);
+
+    Buffer sorted = {0};
+    FOR_EACH (stored, &fields)
+        buffer_str(&sorted, stored->bytes);
+    return buffer_keep(&sorted, arena);
+}

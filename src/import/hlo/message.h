@@ -103,3 +103,6 @@ int integers_compare(Integers a, Integers b);
 
 /* The entries of a map in the order of their keys, which are integers or strings. A key's last entry counts. */
 PartList message_sorted_map(Arena *arena, Str message, uint32_t number);
+
+/* With its fields in the order of their numbers, as protobuf prints them. It is copied only if they are not. */
+Str message_in_order(Arena *arena, Str message);

@@ -153,7 +153,8 @@ static void write_map(Buffer *out, Str message, uint32_t number, const SchemaFie
 static void write_message(Buffer *out, Str message, const Schema *schema, size_t depth)
 {
     bool wrote_map = false; /* No message has two. */
-    Wire wire = wire_over(message);
+    Arena scratch = {0};
+    Wire wire = wire_over(message_in_order(&scratch, message));
     WireField value;
 
     for (const uint8_t *start = wire.at; wire_next(&wire, &value); start = wire.at) {
@@ -172,6 +173,7 @@ static void write_message(Buffer *out, Str message, const Schema *schema, size_t
             write_field(out, field, &value, depth);
         }
     }
+    arena_free(&scratch);
 }
 
 void hlo_proto_text(Str hlo_proto, Buffer *out)

@@ -92,7 +92,8 @@ static void write_message(Buffer *out, Str message, const Schema *schema)
     assert(schema->count <= SCHEMA_MOST_FIELDS);
     json_open(out, '{');
 
-    Wire wire = wire_over(message);
+    Arena scratch = {0};
+    Wire wire = wire_over(message_in_order(&scratch, message));
     WireField value;
     for (const uint8_t *start = wire.at; wire_next(&wire, &value); start = wire.at) {
         uint32_t number = value.tag >> 3;
@@ -112,6 +113,7 @@ static void write_message(Buffer *out, Str message, const Schema *schema)
             write_value(out, field, value.scalar, value.payload);
     }
     json_close(out, '}');
+    arena_free(&scratch);
 }
 
 void hlo_proto_json(Str hlo_proto, Buffer *out)
