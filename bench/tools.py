@@ -2,8 +2,8 @@
 """Times XProf's less common tools and its newer commands on profiles of about 100 MB, each beside its peer.
 
 A time is wall clock with an empty index. Ours is the best of several runs; a peer runs as often as fits in two seconds.
-The peer is xprof-rs where that has the output, and otherwise the release of XProf that we follow for it. The target is
-2 times as fast as xprof-rs where that takes over 50 ms, and 20 times as fast as XProf.
+The peer is xprof-rs where that has the output, and otherwise XProf 2.24.4. Neither has the JSON of a module. The target
+is 2 times as fast as xprof-rs where that takes over 50 ms, and 20 times as fast as XProf.
 
 XProf listens on every interface, so with a peer run this under: unshare -n sh -c 'ip link set lo up && ...'
 """
@@ -24,8 +24,8 @@ from serve import SCRATCH, forget, started
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "generators"))
 import xprof_tool_cases as cases
 
-RS, OLD, NEW = "xprof-rs", "XProf 2.23.2", "XProf 2.24.4"
-TARGETS = {RS: 2, OLD: 20, NEW: 20}
+RS, XPROF = "xprof-rs", "XProf 2.24.4"
+TARGETS = {RS: 2, XPROF: 20}
 REAL_INPUTS = {
     "gpu": "xplane/own-h200-jax-train/*.xplane.pb",
     "tpu": "xplane/tpu-v6e4-jax-psum-offload/*.xplane.pb",
@@ -62,9 +62,9 @@ CASES = [
     Case("counters", "compute_utilization", RS),
     Case("gpu", "graph_viewer pbtxt", RS, graph("pbtxt")),
     Case("gpu", "graph_viewer json", None, graph("json")),
-    *(Case("gpu", name, NEW) for name in ("inspect_capture", "get_device_time_attribution", "export_json")),
-    Case("gpu", "diff_sessions", NEW),
-    *(Case("tpu", name, NEW) for name in ("list_xplane_lines", "analyze_async_overlap", "export_json")),
+    *(Case("gpu", name, XPROF) for name in ("inspect_capture", "get_device_time_attribution", "export_json")),
+    Case("gpu", "diff_sessions", XPROF),
+    *(Case("tpu", name, XPROF) for name in ("list_xplane_lines", "analyze_async_overlap", "export_json")),
 ]
 
 
@@ -132,13 +132,12 @@ def main() -> None:
     inputs = ", ".join(dict.fromkeys(case.input for case in CASES))
     parser.add_argument("only", nargs="?", default="", help=f"a pattern of outputs' names, or of inputs: {inputs}")
     parser.add_argument("--rs", metavar="PROGRAM", help=f"the command of {RS}")
-    parser.add_argument("--xprof", metavar="PROGRAM", help=f"the command of {OLD}")
-    parser.add_argument("--newer", metavar="PROGRAM", help=f"the command of {NEW}")
+    parser.add_argument("--xprof", metavar="PROGRAM", help=f"the command of {XPROF}")
     parser.add_argument("--program", default=str(PROGRAM), help="the anyprof to time")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each case (3)")
     options = parser.parse_args()
 
-    peers = {RS: options.rs, OLD: options.xprof, NEW: options.newer}
+    peers = {RS: options.rs, XPROF: options.xprof}
     if any(peers.values()) and [name for _, name in socket.if_nameindex()] != ["lo"]:
         parser.error("a peer needs a network of its own: see --help")
 
