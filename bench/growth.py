@@ -196,7 +196,7 @@ def measure(shape: str, jobs: Jobs, options: argparse.Namespace) -> Iterator[Tim
             timing = Timing(shape, name, *map(job, profiles))
             for _ in range(options.repeats - 1):
                 if timing.outgrows:
-                    timing = Timing(shape, name, *map(min, timing[2:], map(job, profiles)))  # type: ignore[arg-type]
+                    timing = Timing(shape, name, *map(min, timing[2:], map(job, profiles)))
             yield timing
 
 

@@ -15,15 +15,16 @@
 #define LARGE_SIZE (32 * KIB)
 #endif
 
-/* Shared blocks double in size. A profile can have an arena for each of its threads, and a server makes several for
- * each request, so the first blocks come from the heap, with no system call. */
+/* Shared blocks double in size, since a profile can have an arena for each of its threads. */
 #define FIRST_SHARED_SIZE (2 * KIB)
-#define LAST_SHARED_SIZE (256 * KIB)
+#define LAST_SHARED_SIZE (128 * KIB)
+
+/* The heap hands out freed memory again. For many small captures, fresh pages would take a third of the time. */
+#define MOST_ON_HEAP (256 * KIB)
 
 struct ArenaBlock {
     ArenaBlock *next, *previous;
     size_t size; /* With this header, which the memory follows. */
-    bool is_on_heap;
     _Alignas(16) char memory[];
 };
 
@@ -49,21 +50,35 @@ static void link_block(Arena *arena, ArenaBlock *block)
 
 static char *add_block(Arena *arena, size_t size)
 {
-    bool is_on_heap = size < LARGE_SIZE;
-    ArenaBlock *block = is_on_heap ? calloc(1, sizeof *block + size) : system_pages_take(sizeof *block + size);
+    size += sizeof(ArenaBlock);
+    ArenaBlock *block = size <= MOST_ON_HEAP ? calloc(1, size) : system_pages_take(size);
     if (!block)
         out_of_memory();
 
-    block->is_on_heap = is_on_heap;
     block->next = arena->blocks;
-    block->size = sizeof *block + size;
+    block->size = size;
     link_block(arena, block);
     return block->memory;
+}
+
+static void free_block(ArenaBlock *block)
+{
+    if (block->size <= MOST_ON_HEAP)
+        free(block);
+    else
+        system_pages_return(block, block->size);
 }
 
 static void *grow_block(Arena *arena, char *memory, size_t size)
 {
     ArenaBlock *block = block_of(memory);
+    if (block->size <= MOST_ON_HEAP) {
+        size_t used = block->size - sizeof *block;
+        void *grown = memcpy(add_block(arena, size), memory, used);
+        arena_give_back(arena, memory, used);
+        return grown;
+    }
+
     block = system_pages_grow(block, block->size, sizeof *block + size);
     if (!block)
         out_of_memory();
@@ -96,13 +111,8 @@ static void free_blocks(ArenaBlock *block, const ArenaBlock *kept)
 {
     for (ArenaBlock *next; block; block = next) {
         next = block->next;
-        if (block == kept)
-            continue;
-
-        if (block->is_on_heap)
-            free(block);
-        else
-            system_pages_return(block, block->size);
+        if (block != kept)
+            free_block(block);
     }
 }
 
@@ -121,7 +131,7 @@ void arena_give_back(Arena *arena, void *memory, size_t size)
     *(block->previous ? &block->previous->next : &arena->blocks) = block->next;
     if (block->next)
         block->next->previous = block->previous;
-    system_pages_return(block, block->size);
+    free_block(block);
 }
 
 size_t arena_size(const Arena *arena)

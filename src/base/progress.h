@@ -7,7 +7,7 @@ typedef void ProgressWatcher(const char *stage, double fraction);
 
 void progress_watch(ProgressWatcher *watcher);
 
-/* Starts a stage. Call it while no parallel loop runs. `stage` is a literal such as "reading". */
+/* Starts a stage; of those that run at once, the latest shows. `stage` is a literal such as "reading". */
 void progress_stage(const char *stage);
 
 /* Units are the stage's own, such as bytes or cells. Announce work before doing it. */

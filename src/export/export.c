@@ -60,7 +60,7 @@ typedef struct {
     void *context;
 } Exporting;
 
-static bool export_capture(void *context, const FoundCapture *found, Notices *notices, Error *err)
+static bool export_capture(void *context, const FoundCapture *found, CaptureTurn *turn, Notices *notices, Error *err)
 {
     const Exporting *exporting = context;
     const ExportOptions *options = exporting->options;
@@ -75,6 +75,8 @@ static bool export_capture(void *context, const FoundCapture *found, Notices *no
         options->destination ? path_join(&outputs.arena, options->destination, capture.relative_path) : capture.path;
     ok = ok && outputs_check_folder(destination, err) &&
          export(capture.path, destination, options, &outputs, notices, err) && outputs_publish(&outputs, err);
+
+    capture_await_turn(turn);
     if (ok)
         exporting->listen(exporting->context, capture.path, destination, &outputs);
     if (ok && options->clear && !options->destination && capture.kind == CAPTURE_MSPROF)
@@ -103,7 +105,7 @@ static bool export_serving(const Exporting *exporting, const FoundCaptures *foun
 bool export_found(const FoundCapture *capture, const ExportOptions *options, ExportListener *listen, void *context,
                   Notices *notices, Error *err)
 {
-    return export_capture(&(Exporting){options, listen, context}, capture, notices, err);
+    return export_capture(&(Exporting){options, listen, context}, capture, NULL, notices, err);
 }
 
 void export_keep_needed(FoundCaptures *found)
@@ -120,7 +122,7 @@ static bool export_others(Exporting *exporting, const char *path, FoundCaptures 
                          path);
 
     export_keep_needed(&found);
-    return for_each_found(path, &found, export_capture, exporting, notices, err);
+    return for_each_found_side_by_side(path, &found, export_capture, exporting, notices, err);
 }
 
 static bool export_as_vendor(const char *path, const ExportOptions *options, ExportListener *listen, void *context,

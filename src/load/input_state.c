@@ -34,6 +34,7 @@ typedef struct {
     Buffer facts;
     Map folders; /* Links can lead to one twice. */
     int64_t newest_ns;
+    uint64_t bytes;
 } Survey;
 
 static void survey_path(Survey *survey, const char *path, int depth)
@@ -49,6 +50,7 @@ static void survey_path(Survey *survey, const char *path, int depth)
     Error ignored;
     if (!S_ISDIR(info.st_mode)) {
         buffer_add(&survey->facts, facts, sizeof facts);
+        survey->bytes += (uint64_t)info.st_size;
         survey->newest_ns = MAX(survey->newest_ns, times.changed_ns);
     } else if (depth < MOST_DEPTH && !(*map_at(&survey->folders, &survey->arena, system_file_identity(&info)))++ &&
                path_list(&survey->arena, path, &names, &ignored)) {
@@ -94,4 +96,13 @@ InputState input_state(const PathList *inputs)
                         llabs(now_ns - newest_ns) > SETTLING_NS};
     arena_free(&arena);
     return state;
+}
+
+uint64_t input_bytes(const char *path)
+{
+    Survey survey = {0};
+    survey_path(&survey, path, 0);
+    buffer_free(&survey.facts);
+    arena_free(&survey.arena);
+    return survey.bytes;
 }

@@ -24,3 +24,6 @@ typedef struct {
 
 /* Inputs are files, or folders with all that they hold. */
 InputState input_state(const PathList *inputs);
+
+/* The size of a file, or of all that a folder holds. */
+uint64_t input_bytes(const char *path);

@@ -31,21 +31,6 @@ void inputs_close(Inputs *inputs)
     arena_free(&inputs->arena);
 }
 
-bool for_each_found(const char *path, const FoundCaptures *found, CaptureTask *task, void *context, Notices *notices,
-                    Error *err)
-{
-    bool any_done = false;
-    FOR_EACH (capture, found) {
-        bool done = task(context, capture, notices, err);
-        if (!done && (found->count == 1 || err->status == STATUS_INTERNAL))
-            return false;
-        if (!done)
-            notice_error(notices, capture->path, "left out: ", err);
-        any_done |= done;
-    }
-    return any_done || error_set(err, err->status, "%s: none of its %zu captures could be used", path, found->count);
-}
-
 typedef struct {
     const LoadOptions *options;
     Profile *shared;
@@ -99,13 +84,14 @@ bool load_together(Inputs *inputs, const LoadOptions *options, Profile *profile,
     return true;
 }
 
-static bool visit_alone(void *context, const FoundCapture *capture, Notices *notices, Error *err)
+static bool visit_alone(void *context, const FoundCapture *capture, CaptureTurn *turn, Notices *notices, Error *err)
 {
     const Loading *loading = context;
     Profile profile;
     profile_init(&profile);
 
     bool ok = load_capture(loading->options, capture, &profile, notices, err);
+    capture_await_turn(turn);
     if (ok)
         loading->visit(loading->context, &profile);
 
@@ -116,6 +102,6 @@ static bool visit_alone(void *context, const FoundCapture *capture, Notices *not
 bool load_each(const Inputs *inputs, const LoadOptions *options, ProfileVisitor *visit, void *context, Notices *notices,
                Error *err)
 {
-    return for_each_found(inputs->path, &inputs->found, visit_alone, &(Loading){options, NULL, visit, context}, notices,
-                          err);
+    return for_each_found_side_by_side(inputs->path, &inputs->found, visit_alone,
+                                       &(Loading){options, NULL, visit, context}, notices, err);
 }

@@ -1,8 +1,7 @@
 /* load.h: from a path to profiles, whatever the format. */
 #pragma once
-#include "base/notices.h"
-#include "capture/find.h"
 #include "import/xplane/trace.h"
+#include "load/each_capture.h"
 #include "load/index.h"
 #include "model/profile.h"
 
@@ -11,14 +10,6 @@ typedef struct {
     bool allow_unstopped; /* Analyse a capture whose collection never stopped, although its figures mislead. */
     XTrace *trace;        /* Or NULL. An XPlane file fills it, for reading the arguments of its slices later. */
 } LoadOptions;
-
-/* Does something with one capture. It returns false when nothing could be done with it. */
-typedef bool CaptureTask(void *context, const FoundCapture *capture, Notices *notices, Error *err);
-
-/* Runs `task` on each capture found under `path`. One that fails does not stop the others: it becomes a damage notice.
- * The whole fails when all do, or when the machine is at fault, as with a full disk. */
-bool for_each_found(const char *path, const FoundCaptures *found, CaptureTask *task, void *context, Notices *notices,
-                    Error *err);
 
 bool load_capture(const LoadOptions *options, const FoundCapture *capture, Profile *profile, Notices *notices,
                   Error *err);
@@ -47,6 +38,6 @@ bool load_from_index(Inputs *inputs, const LoadOptions *options, Profile *profil
 
 typedef void ProfileVisitor(void *context, const Profile *profile);
 
-/* Loads them one at a time, so that memory does not grow with their number. */
+/* Visits them one at a time, in order, and keeps none, so that memory does not grow with their number. */
 bool load_each(const Inputs *inputs, const LoadOptions *options, ProfileVisitor *visit, void *context, Notices *notices,
                Error *err);

@@ -45,6 +45,7 @@ static void read_rows(MessageReader *messages, SqliteReader *reader)
     const char *query = messages->source->layout == LAYOUT_SLICE
                             ? "SELECT timestamp, end_time, pid, tid, name, cat, args FROM slice"
                             : "SELECT timestamp, endTimestamp, pid, tid, NULL, NULL, message FROM Mstx";
+    sqlite_reader_query(reader, "PRAGMA cache_size = 32"); /* No page is read twice. It acts once prepared. */
     reader->damaged |= !sqlite_reader_query(reader, query);
     while (sqlite_reader_next(reader))
         message_add(messages, &(EventRow){sqlite_reader_int(reader, 0), sqlite_reader_int(reader, 1),
