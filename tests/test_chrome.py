@@ -129,6 +129,21 @@ def test_without_a_gpu_the_outermost_operators_are_the_work(tmp_path):
     assert query(path, "SELECT bytes, s.name FROM ops JOIN slices s ON s.id = launch_id") == [(400, "c10d::allreduce_")]
 
 
+def test_whole_numbers_may_be_written_as_floats(tmp_path):
+    """Every other event, so that the two spellings must meet."""
+
+    def floated(value):
+        if isinstance(value, dict):
+            return {key: floated(item) for key, item in value.items()}
+        return float(value) if type(value) is int else value
+
+    plain, changed = training(), training()
+    changed.events[::2] = map(floated, changed.events[::2])
+    ops = "SELECT o.*, s.name AS launch FROM ops o JOIN slices s ON s.id = o.launch_id"
+    for sql in (ops, "SELECT * FROM tracks", "SELECT * FROM flows"):
+        assert query(changed.write(tmp_path / "a.json"), sql) == query(plain.write(tmp_path / "b.json"), sql) != []
+
+
 def test_old_releases_of_pytorch(tmp_path):
     at = 1_620_000_000_000_000
     events = [

@@ -1,5 +1,7 @@
 """Profiles with very many of one thing give right answers in bounded memory. `./dev bench growth` times them."""
 
+import gzip
+
 import pytest
 
 from kineto_trace import KinetoTrace, training
@@ -39,6 +41,11 @@ def test_many_planes_fit_in_little_memory(tmp_path):
         plane.add("Stream #1(Compute)", "gemm", US, US)
     (tmp_path / "vm.xplane.pb").write_bytes(space(device, *others))
     assert "gemm" in capped("report", tmp_path / "vm.xplane.pb").stdout
+
+
+def test_a_hundred_million_empty_planes_are_refused(tmp_path):
+    (tmp_path / "vm.xplane.pb.gz").write_bytes(gzip.compress(space(gpu(0))) + gzip.compress(b"\x0a\x00" * 10**6) * 100)
+    assert "over 1000000 planes" in capped("report", tmp_path / "vm.xplane.pb.gz", code=4).stderr
 
 
 def test_too_many_devices_are_refused_and_leave_no_rows(tmp_path):

@@ -45,11 +45,19 @@ static void drop_repeats(Strs *texts)
     arena_free(&scratch);
 }
 
+/* Continuous profiling repeats its planes in each piece, and still stays far below this. */
+enum { MOST_TOP_FIELDS = 1000000 };
+
+static bool is_crowded(const XplaneFile *file)
+{
+    return file->planes.count + file->errors.count + file->warnings.count + file->hostnames.count > MOST_TOP_FIELDS;
+}
+
 /* Returns where the first field that is not whole starts, or NULL. */
 static const uint8_t *read_top(XplaneFile *file, Str space)
 {
     Wire wire = wire_over(space);
-    for (WireField field; wire_next(&wire, &field);) {
+    for (WireField field; !is_crowded(file) && wire_next(&wire, &field);) {
         if (field.tag == TAG_BYTES(1))
             *VEC_ADD(&file->arena, &file->planes) = field.payload;
         else if (field.tag == TAG_BYTES(2))
@@ -138,6 +146,9 @@ bool xplane_file_open(XplaneFile *file, const char *path, Error *err)
     *file = (XplaneFile){.path = path};
     if (!read_bytes(file, err) || !(riegeli_recognise(file->bytes) ? read_pieces : read_plain)(file, err))
         return false;
+    if (is_crowded(file))
+        return error_set(err, STATUS_INVALID, "%s: it has over %d planes and notes, which is the limit", path,
+                         MOST_TOP_FIELDS);
 
     drop_repeats(&file->errors);
     drop_repeats(&file->warnings);

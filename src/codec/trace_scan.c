@@ -155,6 +155,13 @@ ALWAYS_INLINE bool read_arguments(TraceScan *scan, const TraceLog *log, const ch
 
 #define KEY(a, b, c, d) ((uint64_t)(a) | (uint64_t)(b) << 8 | (uint64_t)(c) << 16 | (uint64_t)(d) << 24)
 
+/* Ids are compared as text. A table library writes a whole number as 5.0 where its column has gaps. */
+ALWAYS_INLINE Str as_id(Str value)
+{
+    bool is_number = value.at[value.len] != '"';
+    return is_number && str_ends_with(value, ".0") ? (Str){value.at, value.len - 2} : value;
+}
+
 ALWAYS_INLINE void keep_member(Members *members, Str name, Str value)
 {
     uint64_t key = key_hash(name);
@@ -163,9 +170,9 @@ ALWAYS_INLINE void keep_member(Members *members, Str name, Str value)
     else if (key == KEY('t', 's', 0, 0))
         members->time = value;
     else if (key == KEY('p', 'i', 'd', 0))
-        members->parts[PART_PROCESS] = value;
+        members->parts[PART_PROCESS] = as_id(value);
     else if (key == KEY('t', 'i', 'd', 0))
-        members->parts[PART_THREAD] = value;
+        members->parts[PART_THREAD] = as_id(value);
     else if (key == KEY('n', 'a', 'm', 'e'))
         members->parts[PART_NAME] = value;
     else if (key == KEY('c', 'a', 't', 0))
@@ -173,7 +180,7 @@ ALWAYS_INLINE void keep_member(Members *members, Str name, Str value)
     else if (key == KEY('d', 'u', 'r', 0))
         members->duration = value;
     else if (key == KEY('i', 'd', 0, 0))
-        members->id = value;
+        members->id = as_id(value);
     else if (key == KEY('b', 'p', 0, 0))
         members->binding = value;
 }
