@@ -93,6 +93,15 @@ def served(flags: str) -> Callable[[Path], None]:
     return lambda target: generate("simulate_serving.py", "--out", target, "--seed", "1", *flags.split())
 
 
+def shaped(name: str) -> Case:
+    """One of the profiles that `./dev bench growth` makes, with 100,000 kernels or their worth."""
+
+    def make(target: Path) -> None:
+        generate("shapes.py", name, "100000", target)
+
+    return Case(name, make, peer=None, joins=False)
+
+
 TORCH_100K = "--steps 44 --layers 28 --level 1 --seed 1 --memory"
 CASES = [
     Case("msprof-small", copied("910b-torch-matmul-2026"), needs_corpus=True),
@@ -112,6 +121,7 @@ CASES = [
     Case("serving-1k", served("--scenario vllm --requests 1000"), peer="serving", joins=False),
     Case("serving-10k", served("--scenario vllm --requests 10000"), peer=None, joins=False),
     Case("serving-pd-1k", served("--scenario mindie-pd --requests 1000 --layout mstx"), peer=None, joins=False),
+    *map(shaped, ["msprof-names", "msprof-threads", "torch-names", "torch-depth", "serving-queue"]),
 ]
 
 

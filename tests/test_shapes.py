@@ -43,6 +43,18 @@ def test_many_planes_fit_in_little_memory(tmp_path):
     assert "gemm" in capped("report", tmp_path / "vm.xplane.pb").stdout
 
 
+@pytest.mark.parametrize("offset", [0, 2, 5, 7, 29, 31])
+def test_a_page_of_events_is_cut_from_many_lines(offset, tmp_path):
+    device = gpu(0)
+    for number in range(30):
+        device.add(f"Stream #{number // 3}", f"kernel_{number}", number * US, US)
+    (tmp_path / "vm.xplane.pb").write_bytes(space(device))
+
+    page = as_json("list_xplane_events", tmp_path, f"--offset={offset}", "--max_events=4")
+    assert [event["event"] for event in page["events"]] == [f"kernel_{n}" for n in range(30)][offset : offset + 4]
+    assert (page["total_matched"], page["truncated"]) == (30, offset + 4 < 30)
+
+
 def test_a_hundred_million_empty_planes_are_refused(tmp_path):
     (tmp_path / "vm.xplane.pb.gz").write_bytes(gzip.compress(space(gpu(0))) + gzip.compress(b"\x0a\x00" * 10**6) * 100)
     assert "over 1000000 planes" in capped("report", tmp_path / "vm.xplane.pb.gz", code=4).stderr

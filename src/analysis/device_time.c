@@ -1,5 +1,6 @@
 #include "analysis/device_time.h"
 
+#include "base/pool.h"
 #include "base/sort.h"
 
 /* The bucket's items are this module's own. */
@@ -36,6 +37,37 @@ static void split_time(Arena *arena, DeviceTime *time)
     time_split_finish(&time->split, arena);
 }
 
+typedef struct {
+    const Profile *profile;
+    const HostActivity *hosts; /* For each capture. */
+    Buckets ops, steps;
+    const bool *has_steps; /* For each capture. */
+    DeviceTimeVisitor *visit;
+    void *context;
+} Devices;
+
+static void time_device(void *context, size_t device, Buffer *scratch, Turn *turn)
+{
+    (void)scratch;
+    const Devices *all = context;
+    uint32_t capture = all->profile->devices.at[device].capture;
+    Arena arena = {0};
+    DeviceTime time = {all->profile, &all->hosts[capture], (uint32_t)device, .ops = bucket_of(&all->ops, device)};
+
+    order_by_start(all->profile, time.ops);
+    split_time(&arena, &time);
+    find_windows(&arena, &time, bucket_of(&all->steps, device), all->has_steps[capture]);
+    if (time.ops.count && time.windows.count) {
+        PathGaps gaps = find_critical_path(&arena, &time);
+        explain_gaps(&arena, &time, &gaps);
+    }
+
+    turn_begin(turn);
+    all->visit(all->context, &time);
+    turn_end(turn);
+    arena_free(&arena);
+}
+
 void device_times(const Profile *profile, DeviceTimeVisitor *visit, void *context)
 {
     if (!profile->devices.count)
@@ -55,20 +87,6 @@ void device_times(const Profile *profile, DeviceTimeVisitor *visit, void *contex
     FOR_EACH (step, &profile->steps)
         has_steps[profile->devices.at[step->device].capture] = true;
 
-    for (uint32_t device = 0; device < profile->devices.count; device++) {
-        Arena arena = {0};
-        DeviceTime time = {profile, &hosts[profile->devices.at[device].capture], device,
-                           .ops = bucket_of(&ops, device)};
-        order_by_start(profile, time.ops);
-        split_time(&arena, &time);
-        find_windows(&arena, &time, bucket_of(&steps, device), has_steps[profile->devices.at[device].capture]);
-        if (time.ops.count && time.windows.count) {
-            PathGaps gaps = find_critical_path(&arena, &time);
-            explain_gaps(&arena, &time, &gaps);
-        }
-
-        visit(context, &time);
-        arena_free(&arena);
-    }
+    ordered_for(profile->devices.count, time_device, &(Devices){profile, hosts, ops, steps, has_steps, visit, context});
     arena_free(&shared);
 }

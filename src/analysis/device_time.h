@@ -48,7 +48,7 @@ typedef struct {
 
 typedef void DeviceTimeVisitor(void *context, const DeviceTime *time);
 
-/* Visits each device in turn. What it is shown is freed afterward. */
+/* Visits each device in turn, on any thread. What it is shown is freed afterward. */
 void device_times(const Profile *profile, DeviceTimeVisitor *visit, void *context);
 
 /* ---- The stages ---- */

@@ -57,7 +57,28 @@ typedef struct {
     Search search;
     double from_ps, to_ps, most, skipped;
     uint64_t matched, returned;
+    uint64_t surveyed, after_page; /* Events, where nothing is filtered. */
 } Listing;
+
+static bool has_window(const Listing *listing)
+{
+    return listing->from_ps > -INFINITY || listing->to_ps < INFINITY;
+}
+
+/* Without a filter, the events that lie well outside the page need only be counted. */
+static bool touches_page(Scan *scan, size_t count)
+{
+    Listing *listing = (Listing *)scan;
+    if (!listing->search.events.finds_all || has_window(listing))
+        return true;
+
+    bool is_after = (double)listing->surveyed > MAX(listing->skipped, 0) + listing->most + 1;
+    listing->surveyed += count;
+    bool is_before = (double)listing->surveyed < listing->skipped;
+    listing->matched += is_before ? count : 0;
+    listing->after_page += is_after ? count : 0;
+    return !is_before && !is_after;
+}
 
 /* Times from the Unix epoch do not fit in 64 bits. */
 static void put_whole(Buffer *out, const char *key, double value)
@@ -72,12 +93,13 @@ static void list_events(Scan *scan, const XPlane *plane, const XLine *line, cons
 {
     Listing *listing = (Listing *)scan;
     Buffer *out = &listing->search.call->reply;
-    bool has_window = listing->from_ps > -INFINITY || listing->to_ps < INFINITY;
+    bool is_windowed = has_window(listing);
     VEC_COVER_NAMES(scan, &listing->search.verdicts);
 
     for (const ScannedEvent *event = events; event < events + count; event++) {
         double start_ps = event->start_ns * 1000, duration_ps = event->duration_ns * 1000;
-        if (has_window && (trunc(start_ps) < listing->from_ps || trunc(start_ps) + trunc(duration_ps) > listing->to_ps))
+        if (is_windowed &&
+            (trunc(start_ps) < listing->from_ps || trunc(start_ps) + trunc(duration_ps) > listing->to_ps))
             continue;
         if (!matches(&listing->search, event->name) || (double)listing->matched++ < listing->skipped ||
             (double)listing->returned >= listing->most)
@@ -103,15 +125,17 @@ static double real_or(Call *call, const char *name, double absent)
 static bool answer_list(Call *call, Error *err)
 {
     double most = real_or(call, "max_events", 0);
-    Listing listing = {{.scan = {.visit = list_events, .may_repeat_names = true}, .call = call},
-                       real_or(call, "start_time_ps", -INFINITY),
-                       real_or(call, "end_time_ps", INFINITY),
-                       most > 0 ? most : INFINITY,
-                       .skipped = real_or(call, "offset", 0)};
+    Listing listing = {
+        {.scan = {.wants_chunk = touches_page, .visit = list_events, .may_repeat_names = true}, .call = call},
+        real_or(call, "start_time_ps", -INFINITY),
+        real_or(call, "end_time_ps", INFINITY),
+        most > 0 ? most : INFINITY,
+        .skipped = real_or(call, "offset", 0)};
 
     Buffer *out = &call->reply;
     buffer_text(out, "{\"events\":[");
     bool ok = search_run(&listing.search, err);
+    listing.matched += listing.after_page;
     json_close(out, ']');
     json_uint(json_key(out, "returned"), listing.returned);
     json_uint(json_key(out, "total_matched"), listing.matched);

@@ -161,7 +161,8 @@ static void scan_space(void *context, XSpace *space)
     FOR_EACH (ref, &lines) {
         names = ref == lines.at || ref[-1].plane != ref->plane ? name_kinds(&scanning, ref->plane) : names;
         FOR_EACH (chunk, &ref->line->chunks)
-            *VEC_ADD(&scanning.arena, &scanning.tasks) = (Task){*ref, chunk, names};
+            if (!scan->wants_chunk || scan->wants_chunk(scan, chunk->event_count))
+                *VEC_ADD(&scanning.arena, &scanning.tasks) = (Task){*ref, chunk, names};
     }
 
     ordered_for(scanning.tasks.count, scan_chunk, &scanning);

@@ -16,6 +16,7 @@ struct Scan {
     /* These are the caller's. */
     bool (*wants_plane)(Scan *scan, Str name);
     bool (*wants_line)(Scan *scan, const XPlane *plane, const XLine *line);
+    bool (*wants_chunk)(Scan *scan, size_t event_count); /* Asked in order, before any of the host's are visited. */
     void (*visit)(Scan *scan, const XPlane *plane, const XLine *line, const ScannedEvent *events, size_t count);
     bool prefers_framework_names;
     bool may_repeat_names; /* Equal names need not have one id. */
