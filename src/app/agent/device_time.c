@@ -218,7 +218,7 @@ static uint64_t longest_first(const void *kernel)
 
 bool device_time_read(DeviceTime *time, XprofRun *run, Error *err)
 {
-    *time = (DeviceTime){.scan = {note_plane, note_line, add_events, .prefers_framework_names = true}};
+    *time = (DeviceTime){.scan = {note_plane, note_line, .visit = add_events, .prefers_framework_names = true}};
     Interner *all[] = {&time->plane_names, &time->line_names, &time->launches.subjects, &time->instructions.subjects};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         interner_init(all[i], &time->scan.arena);

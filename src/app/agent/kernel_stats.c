@@ -258,7 +258,7 @@ static void put_reply(Call *call, Kernels *all)
 
 static Kernels kernels_for(Call *call)
 {
-    Kernels all = {{is_device_plane, is_of_use, add_kernels, .prefers_framework_names = true},
+    Kernels all = {{is_device_plane, is_of_use, .visit = add_kernels, .prefers_framework_names = true},
                    option_name(call, "kernel_name"),
                    .with_summary = option_flag(call, "include_summary")};
     read_matchers(call, &all);
