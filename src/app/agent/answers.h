@@ -38,8 +38,6 @@ double matrix_idle_percent(const UnitPercents *units);
 
 /* ---- What several commands put in their replies ---- */
 
-bool is_custom_call(Str category);
-
 /* Leaves the object open. */
 void put_hlo_row(Call *call, const OpStats *stats, const HloRow *row);
 

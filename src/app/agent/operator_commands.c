@@ -6,10 +6,9 @@
 #include "base/sort.h"
 #include "base/text.h"
 
-bool is_custom_call(Str category)
+static bool is_custom_call(Str category)
 {
-    return category.len == strlen("custom-call") &&
-           (str_contains_any_case(category, "custom-call") || str_contains_any_case(category, "custom_call"));
+    return str_equal_any_case(category, str_of("custom-call")) || str_equal_any_case(category, str_of("custom_call"));
 }
 
 /* ---- get_profile_summary ---- */
