@@ -152,9 +152,7 @@ static bool is_call(Str name, Str category, Str text)
 /* The value that follows `key`, up to `end`. */
 static Str text_after(Str text, const char *key, char end)
 {
-    const char *found = str_find(text, key);
-    Str rest = found ? str_skip(text, (size_t)(found - text.at) + strlen(key)) : str_of("");
-    return str_split(&rest, end);
+    return str_cut_through(&text, key) ? str_split(&text, end) : str_of("");
 }
 
 /* These only tell the compiler something. */

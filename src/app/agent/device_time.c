@@ -1,7 +1,5 @@
 #include "app/agent/device_time.h"
 
-#include <strings.h>
-
 #include "base/sort.h"
 #include "base/text.h"
 
@@ -161,8 +159,7 @@ static void finish_line(DeviceTime *time)
         DeviceKernel *kernel = &time->kernels.at[run->name];
         if (!kernel->count++) {
             Str name = interned(&time->scan.names, kernel->name = run->name);
-            kernel->is_custom_call = strncasecmp(name.at, "custom-call", strlen("custom-call")) == 0 ||
-                                     names_any(name, "custom_call|pallas");
+            kernel->is_custom_call = str_starts_any_case(name, "custom-call") || names_any(name, "custom_call|pallas");
             *VEC_ADD(arena, &time->ranking) = *kernel;
         }
 

@@ -221,14 +221,13 @@ static void place_links(Decoding *decoding)
 
 static bool takes_part_in_grouping(Str plane)
 {
-    static const char *const prefixes[] = {
-        "/device",    "#Chip",           "/custom:", HOST_PLANE,    PROGRAMS_PLANE,
-        RANGES_PLANE, "/host:tfstreamz", "Syscalls", "/host:CUPTI", "/host:python-tracer",
-        "Host CPUs"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (str_starts_with(plane, prefixes[i]))
-            return true;
-    return false;
+    static const char *const prefixes[] = {"/device",         "#Chip",
+                                           "/custom:",        HOST_PLANE,
+                                           PROGRAMS_PLANE,    RANGES_PLANE,
+                                           "/host:tfstreamz", "Syscalls",
+                                           "/host:CUPTI",     "/host:python-tracer",
+                                           "Host CPUs",       NULL};
+    return str_starts_with_any(plane, prefixes);
 }
 
 /* Opens the planes. */

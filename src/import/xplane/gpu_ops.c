@@ -25,8 +25,8 @@ typedef struct {
 Str innermost_hlo_op(const XStats *stats)
 {
     Str name = stat_text(stats, STAT_HLO_OP);
-    for (const char *separator; (separator = str_find(name, "::"));)
-        name = str_skip(name, (size_t)(separator + 2 - name.at));
+    while (str_cut_through(&name, "::"))
+        continue;
     return name;
 }
 

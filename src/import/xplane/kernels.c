@@ -47,12 +47,10 @@ bool op_could_use_tensor_cores(Str op)
                                           "FusedMatMul",
                                           "/CudnnRNN",
                                           "XlaDot",
-                                          "XlaDotV2"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (str_ends_with(op, endings[i]))
-            return true;
-    return str_find(op, "BatchMatMul") || str_find(op, "CudnnRNNV") || str_find(op, "CudnnRNNForward") ||
-           str_find(op, "CudnnRNNBackprop");
+                                          "XlaDotV2",
+                                          NULL};
+    return str_ends_with_any(op, endings) || str_find(op, "BatchMatMul") || str_find(op, "CudnnRNNV") ||
+           str_find(op, "CudnnRNNForward") || str_find(op, "CudnnRNNBackprop");
 }
 
 bool equation_is_product_of_two(Str equation)

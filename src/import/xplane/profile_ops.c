@@ -111,12 +111,10 @@ static void describe_instruction(Filler *filler, Op *op, Str kernel, const XStat
 
 static float occupancy_of(const XStats *site)
 {
-    Str details = stat_text(site, STAT_KERNEL_DETAILS);
-    const char *found = str_find(details, "occ_pct:");
-    Str rest = str_skip(details, found ? (size_t)(found - details.at) + strlen("occ_pct:") : details.len);
+    Str rest = stat_text(site, STAT_KERNEL_DETAILS);
     double percent;
-    return str_to_double(str_trim(str_split(&rest, ' ')), &percent) && percent > 0 && percent <= 100 ? (float)percent
-                                                                                                     : 0;
+    bool is_stated = str_cut_through(&rest, "occ_pct:") && str_to_double(str_trim(str_split(&rest, ' ')), &percent);
+    return is_stated && percent > 0 && percent <= 100 ? (float)percent : 0;
 }
 
 static void describe_on_gpu(Filler *filler, Op *op, const XKind *kind, const XStats *site)
