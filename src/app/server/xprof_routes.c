@@ -1,8 +1,8 @@
 /* XProf's HTTP API. */
-#include <stdlib.h>
 
 #include "app/remote/capture.h"
 #include "app/server/answers.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "capture/xplane_layout.h"
 
@@ -57,11 +57,6 @@ static bool runs_route(Visit *visit, Error *err)
     return visit_reply_json(visit, 200, &out);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 static Strs hosts_for(Arena *arena, const Question *question, unsigned traits)
 {
     Strs hosts = {0};
@@ -74,7 +69,7 @@ static Strs hosts_for(Arena *arena, const Question *question, unsigned traits)
         *VEC_ADD(arena, &hosts) = xplane_host_name(*path);
     if (!hosts.count)
         *VEC_ADD(arena, &hosts) = str_of(path_name(question->run.path));
-    qsort(hosts.at, hosts.count, sizeof(Str), compare_names);
+    VEC_ORDER(&hosts, compare_strs);
     return hosts;
 }
 

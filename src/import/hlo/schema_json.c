@@ -81,7 +81,7 @@ static void write_key(Buffer *out, const char *name)
     buffer_char(out, '"');
     for (const char *c = name; *c; c++)
         if (*c != '_')
-            buffer_char(out, c > name && c[-1] == '_' ? (char)toupper(*c) : *c);
+            buffer_char(out, c > name && c[-1] == '_' ? (char)toupper((unsigned char)*c) : *c);
     buffer_text(out, "\":");
 }
 
