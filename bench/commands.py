@@ -68,7 +68,7 @@ def compare(name: str, options: argparse.Namespace) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench commands", description=__doc__)
-    parser.add_argument("inputs", nargs="*", default=[*INPUTS, "small"], help="gpu, tpu, cpu, small, or an XPlane file")
+    parser.add_argument("inputs", nargs="*", default=[*INPUTS, "small"], help="as for serve, or small")
     parser.add_argument("--peer", metavar="PROGRAM")
     parser.add_argument("--program", default=str(PROGRAM))
     parser.add_argument("--commands", default=COMMANDS, help="names, with commas")

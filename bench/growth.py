@@ -196,8 +196,24 @@ def measure(shape: str, jobs: Jobs, options: argparse.Namespace) -> Iterator[Tim
             timing = Timing(shape, name, *map(job, profiles))
             for _ in range(options.repeats - 1):
                 if timing.outgrows:
-                    timing = Timing(shape, name, *map(min, timing[2:], map(job, profiles)))
+                    small_ms, large_ms = map(job, profiles)
+                    timing = Timing(shape, name, min(timing.small_ms, small_ms), min(timing.large_ms, large_ms))
             yield timing
+
+
+def show_floor(shape: str, count: int) -> None:
+    """The CPU time of only reading the two profiles."""
+    sizes, times = [], []
+    for profile in (prepare(shape, count), prepare(shape, count * 10)):
+        files, block = [path for path in profile.rglob("*") if path.is_file()], bytearray(1 << 20)
+        sizes.append(sum(path.stat().st_size for path in files) / 1e6)
+        start = time.process_time()
+        for path in files:
+            with open(path, "rb", buffering=0) as file:
+                while file.readinto(block):
+                    pass
+        times.append((time.process_time() - start) * 1000)
+    show(Timing(shape, f"only reading {sizes[0]:.1f} and {sizes[1]:.1f} MB", *times))
 
 
 def show(timing: Timing) -> None:
@@ -230,6 +246,7 @@ def main() -> None:
                 if options.all or timing.outgrows or timing == max(own, key=lambda each: each.large_ms):
                     show(timing)
             timings += own
+        show_floor(shape, options.count)
     print(f"\n{len(timings)} jobs, of which {sum(timing.outgrows for timing in timings)} outgrow their input")
 
 

@@ -130,6 +130,10 @@ def measure_once(program: str, profile: Path, tools: list[str]) -> Figures:
 
 
 def prepare(name: str) -> Path:
+    if name.startswith(("gpu-", "tpu-", "hlo-")) and not Path(name).exists():
+        if not (WORK / name).exists():
+            generate("shapes.py", name, "50000", WORK / name)
+        return WORK / name / "host0.xplane.pb"
     if name not in INPUTS:
         return Path(name)
 
@@ -155,7 +159,9 @@ def compare(name: str, programs: list[str], tools: list[str], repeats: int) -> N
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench serve", description=__doc__)
-    parser.add_argument("inputs", nargs="*", default=list(INPUTS), help="gpu, tpu, cpu, or an XPlane file")
+    parser.add_argument(
+        "inputs", nargs="*", default=list(INPUTS), help="gpu, tpu, cpu, a shape such as tpu-names, or a file"
+    )
     parser.add_argument("--peer", metavar="PROGRAM")
     parser.add_argument("--program", default=str(PROGRAM))
     parser.add_argument("--tools", default=",".join(TOOLS), help="tags, with commas")
