@@ -341,3 +341,17 @@ def test_the_index_is_shown_bounded_and_cleared(monkeypatch):
     assert "run5" in anyprof("cache").stdout and "run0" not in anyprof("cache").stdout
     anyprof("cache", "clear")
     assert not index_files()
+
+
+def test_a_name_stays_in_its_cell_of_a_markdown_table(tmp_path):
+    runs = [tmp_path / "before", tmp_path / "after"]
+    for run, length in zip(runs, (2, 3), strict=True):
+        device = gpu(0)
+        device.add("Stream #1(Compute)", "a|b`\n# c", US, length * US, kernel_details="regs:8")
+        run.mkdir()
+        (run / "vm.xplane.pb").write_bytes(space(device))
+
+    table = anyprof("get_kernel_stats", runs[0], "--output_format=markdown").stdout
+    summary = json.loads(anyprof("diff_sessions", *runs).stdout)["markdown_summary"]
+    for text in (table, summary):
+        assert text.splitlines()[-1].startswith("| `a\\|b' # c` | 2.00 |")

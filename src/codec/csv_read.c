@@ -79,7 +79,7 @@ static bool split_row(CsvReader *csv, char *at, const char *end)
             at++;
 
         text = str_trim(quoted ? text : (Str){text.at, (size_t)(at - text.at)});
-        if (text.len > 1 && text.at[0] == '\'' && strchr("=+-@", text.at[1]))
+        if (text.len > 1 && text.at[0] == '\'' && text.at[1] && strchr("=+-@", text.at[1]))
             text = str_skip(text, 1);
         *VEC_ADD(&csv->arena, &csv->cells) = text;
         has_text |= text.len > 0;

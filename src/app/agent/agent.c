@@ -26,6 +26,14 @@ static void put_formatted(Buffer *out, const char *key, const char *format, va_l
     arena_free(&scratch);
 }
 
+void put_markdown_cell(Buffer *out, Str name)
+{
+    for (const char *c = name.at; c < name.at + name.len; c++) {
+        buffer_text(out, *c == '|' ? "\\" : "");
+        buffer_char(out, (char)(*c == '\n' || *c == '\r' ? ' ' : *c == '`' ? '\'' : *c));
+    }
+}
+
 void put_text(Buffer *out, const char *key, const char *format, ...)
 {
     va_list args;

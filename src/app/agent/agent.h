@@ -131,3 +131,6 @@ void reply_status(Call *call, const char *status, const char *format, ...) PRINT
  * that `unit` stands for. */
 void put_text(Buffer *out, const char *key, const char *format, ...) PRINTF_LIKE(3);
 void put_rounded(Buffer *out, const char *key, double value, double unit);
+
+/* A name as a cell of a Markdown table, which it can neither end nor leave. */
+void put_markdown_cell(Buffer *out, Str name);

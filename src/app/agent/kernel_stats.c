@@ -222,9 +222,12 @@ static void put_markdown(Buffer *out, const Kernels *all, const Ranking *ranking
     buffer_text(
         out,
         "\n\n| Kernel | Total Duration (us) | Execution Count | Avg Duration (us) |\n| :--- | ---: | ---: | ---: |");
-    FOR_EACH (kernel, ranking)
-        buffer_printf(out, "\n| `%s` | %.2f | %llu | %.2f |", interned(&all->scan.names, kernel->name).at,
-                      round_to(kernel->total_us, 1e4), (unsigned long long)kernel->count, mean_of(kernel));
+    FOR_EACH (kernel, ranking) {
+        buffer_text(out, "\n| `");
+        put_markdown_cell(out, interned(&all->scan.names, kernel->name));
+        buffer_printf(out, "` | %.2f | %llu | %.2f |", round_to(kernel->total_us, 1e4),
+                      (unsigned long long)kernel->count, mean_of(kernel));
+    }
 }
 
 static void put_reply(Call *call, Kernels *all)

@@ -42,10 +42,8 @@ static OpLines put_summary_table(Call *call, const OpNode *root, Buffer *out)
     lines = op_lines_sorted(call, &lines, BY_TIME);
     FOR_EACH (line, &lines) {
         double time_ps = (double)line->node->sums.time_ps;
-        Str name = shown_name(line);
         buffer_text(out, "\n| ");
-        for (size_t i = 0; i < name.len; i++)
-            buffer_printf(out, "%s%c", name.at[i] == '|' ? "\\" : "", name.at[i]);
+        put_markdown_cell(out, shown_name(line));
         buffer_printf(out, " | %.4f | %.1f%% |", time_ps / 1e12, time_ps / (double)root->sums.time_ps * 100);
     }
     return lines;

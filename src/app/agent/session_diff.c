@@ -133,9 +133,12 @@ static void put_markdown(Buffer *out, const Diff *diff)
     buffer_printf(&text, "- **Delta**: %+.2f us (%+.2f%%)\n\n", change_us(total), change_percent(total));
     buffer_text(&text, "| Kernel | Baseline (us) | Optimized (us) | Delta (us) | Delta (%) |\n"
                        "| :--- | ---: | ---: | ---: | ---: |");
-    FOR_EACH (kernel, &diff->kernels)
-        buffer_printf(&text, "\n| `%s` | %.2f | %.2f | %+.2f | %+.2f%% |", kernel->name.at, kernel->us[BASELINE],
-                      kernel->us[OPTIMIZED], change_us(kernel), change_percent(kernel));
+    FOR_EACH (kernel, &diff->kernels) {
+        buffer_text(&text, "\n| `");
+        put_markdown_cell(&text, kernel->name);
+        buffer_printf(&text, "` | %.2f | %.2f | %+.2f | %+.2f%% |", kernel->us[BASELINE], kernel->us[OPTIMIZED],
+                      change_us(kernel), change_percent(kernel));
+    }
 
     json_untrusted(json_key(out, "markdown_summary"), buffer_view(&text));
     buffer_free(&text);

@@ -59,10 +59,13 @@ Str invocation_key(const Invocation *invocation, Arena *arena)
 
 bool is_spelled(Str typed, const char *name)
 {
+    if (typed.len != strlen(name))
+        return false;
+
     for (size_t i = 0; i < typed.len; i++)
-        if (typed.at[i] != name[i] && !(name[i] && strchr("-_", typed.at[i]) && strchr("-_", name[i])))
+        if ((typed.at[i] == '_' ? '-' : typed.at[i]) != (name[i] == '_' ? '-' : name[i]))
             return false;
-    return !name[typed.len];
+    return true;
 }
 
 void suggestion_consider(Suggestion *suggestion, const char *word)

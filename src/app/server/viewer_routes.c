@@ -79,20 +79,26 @@ static bool schema_route(Visit *visit, Error *err)
 
 /* ---- One run ---- */
 
+/* Each one's path, its tool, and whether it is seldom asked twice. */
+/* clang-format off */
+#define VIEWER_TOOLS(EACH) \
+    EACH("/api/health", view_health_tool, false)  EACH("/api/report", view_report_tool, false) \
+    EACH("/api/tracks", view_tracks_tool, true)   EACH("/api/window", view_window_tool, true) \
+    EACH("/api/slice", view_slice_tool, true)     EACH("/api/search", view_search_tool, true) \
+    EACH("/api/sheet", view_sheet_tool, true)     EACH("/api/history", view_history_tool, false) \
+    EACH("/api/request", view_request_tool, true) EACH("/api/experts", view_experts_tool, false) \
+    EACH("/api/tool", view_json_tool, false)
+/* clang-format on */
+#define AS_TOOL(path, tool, is_passing) {path, tool, is_passing},
+#define AS_ROUTE(path, tool, is_passing) {path, tool_route, 0},
+
 static bool tool_route(Visit *visit, Error *err)
 {
     static const struct {
         const char *path;
         Tool *tool;
         bool is_passing;
-    } tools[] = {
-        {"/api/health", view_health_tool, false},  {"/api/report", view_report_tool, false},
-        {"/api/tracks", view_tracks_tool, true},   {"/api/window", view_window_tool, true},
-        {"/api/slice", view_slice_tool, true},     {"/api/search", view_search_tool, true},
-        {"/api/sheet", view_sheet_tool, true},     {"/api/history", view_history_tool, false},
-        {"/api/request", view_request_tool, true}, {"/api/experts", view_experts_tool, false},
-        {"/api/tool", view_json_tool, false},
-    };
+    } tools[] = {VIEWER_TOOLS(AS_TOOL)};
 
     size_t row = 0;
     while (strcmp(tools[row].path, visit->path) != 0)
@@ -173,9 +179,8 @@ static bool diff_route(Visit *visit, Error *err)
 }
 
 const Route viewer_routes[] = {
-    {"/api/runs", runs_route, 0},    {"/api/schema", schema_route, 0}, {"/api/diff", diff_route, 0},
-    {"/api/health", tool_route, 0},  {"/api/report", tool_route, 0},   {"/api/tracks", tool_route, 0},
-    {"/api/window", tool_route, 0},  {"/api/slice", tool_route, 0},    {"/api/search", tool_route, 0},
-    {"/api/sheet", tool_route, 0},   {"/api/history", tool_route, 0},  {"/api/request", tool_route, 0},
-    {"/api/experts", tool_route, 0}, {"/api/tool", tool_route, 0},     {0},
+    {"/api/runs", runs_route, 0},
+    {"/api/schema", schema_route, 0},
+    {"/api/diff", diff_route, 0},
+    VIEWER_TOOLS(AS_ROUTE){0},
 };
