@@ -28,6 +28,9 @@ static HostSteps steps_of(const OpStats *stats, uint32_t number, Arena *arena)
 /* The shift at which its steps overlap the leader's most. */
 static int64_t best_shift(const HostSteps *host, const HostSteps *leader, Arena *arena)
 {
+    if (!host->count || !leader->count)
+        return 0;
+
     uint64_t *overlaps = ARENA_ARRAY(arena, uint64_t, host->count + leader->count) + host->count;
     for (int64_t own = 0, led = 0; own < (int64_t)host->count && led < (int64_t)leader->count;) {
         Span a = host->spans[own], b = leader->spans[led],
@@ -60,8 +63,9 @@ void join_steps_of_hosts(OpStats *stats)
 {
     Arena scratch = {0};
     VEC(HostSteps) hosts = {0};
-    for (uint32_t i = 0; i < stats->hosts.count;
-         i++) /* A host without a device among some that have one only coordinates. */
+
+    /* A host without a device among some that have one only coordinates. */
+    for (uint32_t i = 0; i < stats->hosts.count; i++)
         if (stats->hosts.at[i].has_device || stats->facts.hardware <= HARDWARE_CPU)
             *VEC_ADD(&scratch, &hosts) = steps_of(stats, i, &scratch);
 
