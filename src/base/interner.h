@@ -59,6 +59,12 @@ static inline Str interned(const Interner *interner, StrId id)
     return interner->texts.at[id];
 }
 
+/* Text from a file, made valid and kept as long as the interner. */
+static inline Str interner_keep(Interner *interner, Str text)
+{
+    return interned(interner, intern_untrusted(interner, text));
+}
+
 /* Brings strings from one interner into another, and looks each up only once. `from` must not grow meanwhile. */
 typedef struct {
     Interner *into;

@@ -90,9 +90,8 @@ static void begin_plane(Overlap *overlap, const XPlane *plane, const ScannedEven
     overlap->zero_ps = path == overlap->path ? overlap->zero_ps : trunc(first->start_ns * 1000);
     overlap->plane = plane;
     overlap->path = path;
-    *VEC_ADD(&overlap->scan.arena, &overlap->planes) =
-        (OverlapPlane){.host = interned(words, intern_untrusted(words, host_label(overlap->files, path))),
-                       .name = interned(words, intern_untrusted(words, plane->name))};
+    *VEC_ADD(&overlap->scan.arena, &overlap->planes) = (OverlapPlane){
+        .host = interner_keep(words, host_label(overlap->files, path)), .name = interner_keep(words, plane->name)};
 }
 
 static int64_t within_reach(double ps)

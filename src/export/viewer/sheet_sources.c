@@ -9,7 +9,7 @@ enum { MOST_CELLS = 8000000, MOST_SQL_SECONDS = 60 };
 
 static Str keep_text(Sheets *sheets, Str text)
 {
-    return interned(&sheets->texts, intern_untrusted(&sheets->texts, text));
+    return interner_keep(&sheets->texts, text);
 }
 
 static Sheet *add_sheet(Sheets *sheets)

@@ -77,7 +77,7 @@ static void write_chunk(const void *source, size_t index, Buffer *out)
 
 static Cell kept_cell(Listing *listing, Str text)
 {
-    return cell_str(interned(&listing->texts, intern_untrusted(&listing->texts, text)));
+    return cell_str(interner_keep(&listing->texts, text));
 }
 
 static void keep_chunk(Listing *listing, const CounterChunk *chunk)

@@ -155,7 +155,7 @@ static void put_processes(Writer *writer, const TraceView *view)
     size_t all = wire_open(out, 4);
     FOR_EACH (process, &processes) {
         size_t whole = wire_open(out, 1);
-        put_named(out, interned(&writer->strings, intern_untrusted(&writer->strings, process->name)), process->pid);
+        put_named(out, interner_keep(&writer->strings, process->name), process->pid);
         FOR_EACH (thread, &process->threads) {
             size_t part = wire_open(out, 4);
             put_named(out, pick_name(*thread), (*thread)->tid);

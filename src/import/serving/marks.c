@@ -27,8 +27,7 @@ static bool read_clock(Source *source, Arena *arena, MarkClock *clock, Error *er
         !json_parse_file(arena, serving_side_file(arena, source->path, "start_info"), &start, err))
         return false;
 
-    source->host =
-        interned(&source->strings, intern_untrusted(&source->strings, json_text(json_get(info, "hostname"))));
+    source->host = interner_keep(&source->strings, json_text(json_get(info, "hostname")));
     int64_t begin_us = MIN(believable_time(json_integer(json_get(start, "collectionTimeBegin"), 0)), INT64_MAX / 4000);
     int64_t monotonic_ns = believable_time(json_integer(json_get(start, "clockMonotonicRaw"), 0));
     double megahertz = json_real(json_get(json_first(json_get(info, "CPU")), "Frequency"), 0);

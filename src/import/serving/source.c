@@ -4,7 +4,7 @@
 
 static Str keep_text(Source *source, Str text)
 {
-    return interned(&source->strings, intern_untrusted(&source->strings, text));
+    return interner_keep(&source->strings, text);
 }
 
 /* The collector names a file PREFIX_HOST-PID.db. */
