@@ -95,7 +95,8 @@ void mapping_release(const Mapping *mapping, Str part)
     if (!mapping->range || part.at < mapping->bytes.at || part.at >= mapping->range->end)
         return;
 
+    /* Each call interrupts all other threads, which a few pages are not worth. */
     char *first = page_of(part.at), *end = page_of(part.at + part.len);
-    if (first < end)
+    if ((size_t)(end - first) >= 128 * KIB)
         madvise(first, (size_t)(end - first), MADV_DONTNEED);
 }

@@ -8,6 +8,9 @@
 /* More writers than this only queue for the file, each holding a buffer. */
 enum { MOST_ORDERED_LANES = 12, WORKER_STACK = 1 << 20 };
 
+/* Some tens of microseconds. */
+enum { MOST_SPINS = 100000 };
+
 typedef struct Loop {
     struct Loop *next;
     const struct Loop *job; /* The outermost loop that it is nested in, or itself. */
@@ -122,7 +125,7 @@ typedef struct {
     atomic_size_t next_task;
     pthread_mutex_t lock;
     pthread_cond_t passed;
-    size_t next_turn; /* Guarded by `lock`. */
+    atomic_size_t next_turn; /* Changed under `lock`. */
 } OrderedLoop;
 
 struct Turn {
@@ -156,16 +159,25 @@ void ordered_for(size_t count, OrderedTask *task, void *context)
     pthread_mutex_destroy(&loop.lock);
 }
 
+/* Waking a thread takes longer than a small task, such as a thread's few events, so the wait starts awake. */
 void turn_begin(Turn *turn)
 {
-    pthread_mutex_lock(&turn->loop->lock);
-    while (turn->loop->next_turn != turn->index)
-        pthread_cond_wait(&turn->loop->passed, &turn->loop->lock);
+    OrderedLoop *loop = turn->loop;
+    for (int i = 0; i < MOST_SPINS && atomic_load_explicit(&loop->next_turn, memory_order_relaxed) != turn->index;)
+        i++;
+    if (loop->next_turn == turn->index)
+        return;
+
+    pthread_mutex_lock(&loop->lock);
+    while (loop->next_turn != turn->index)
+        pthread_cond_wait(&loop->passed, &loop->lock);
+    pthread_mutex_unlock(&loop->lock);
 }
 
 void turn_end(Turn *turn)
 {
+    pthread_mutex_lock(&turn->loop->lock);
     turn->loop->next_turn++;
-    pthread_cond_broadcast(&turn->loop->passed);
     pthread_mutex_unlock(&turn->loop->lock);
+    pthread_cond_broadcast(&turn->loop->passed);
 }

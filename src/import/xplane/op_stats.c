@@ -8,7 +8,7 @@ const char *const hardware_names[] = {"UNKNOWN_HARDWARE", "CPU_ONLY", "GPU", "TP
 
 void op_stats_init(OpStats *stats, StatsParts parts, StatsRules rules)
 {
-    *stats = (OpStats){.facts = {parts, rules}};
+    *stats = (OpStats){.facts = {.parts = parts, .rules = rules}};
     interner_init(&stats->strings, &stats->arena);
 }
 
