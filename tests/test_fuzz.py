@@ -30,7 +30,7 @@ def run(*command):
     return result.stderr
 
 
-@pytest.mark.skipif(not REPLAYER.exists(), reason="only a build with the address sanitizer has the fuzz targets")
+@pytest.mark.skipif(not REPLAYER.is_file(), reason="only a build with the address sanitizer has the fuzz targets")
 @pytest.mark.parametrize("target", SEEDS)
 def test_seeds_and_past_findings_are_harmless(target):
     inputs = inputs_of(target)

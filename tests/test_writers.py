@@ -89,6 +89,7 @@ def signalled_at(call, number, name, *words, **options):
     if not shutil.which("strace") or subprocess.run(["strace", "-o", os.devnull, "true"]).returncode:
         pytest.skip("strace cannot be used here")
     tracing = ["strace", "-f", "-o", os.devnull, f"--inject=/^{call}:signal={name}:when={number}"]
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
     assert subprocess.run([*tracing, *COMMAND, *words, "--threads=1"], capture_output=True, **options).returncode
 
 
