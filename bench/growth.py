@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times every command, MCP tool, route and page on profiles that grow in one direction, at a size and at ten times it.
 
-A time is the CPU time of all threads, the least of several runs with no index, so that other load matters little. A
-route gets a new server each time. A page's time is wall clock until it is drawn. It needs Linux.
+A time is the CPU time of all threads with no index, so that other load matters little. A job is run again only while
+it seems to outgrow its input. A route gets a new server each time. A page's time is wall clock until it is drawn.
+It needs Linux.
 """
 
 import argparse
@@ -189,7 +190,6 @@ def prepare(shape: str, count: int) -> Path:
 
 
 def measure(shape: str, jobs: Jobs, options: argparse.Namespace) -> Iterator[Timing]:
-    """A job is tried again only while it seems to outgrow its input."""
     profiles = [prepare(shape, count) for count in (options.count, options.count * 10)]
     for name, job in jobs.items():
         if options.only in name:
