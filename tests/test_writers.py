@@ -16,6 +16,7 @@ import pytest
 from support import outputs
 from support.formats import COUNTS
 from support.program import COMMAND, anyprof, query
+from support.server import IS_PORTABLE
 
 # The format, and the command. Each writes below out/.
 WRITERS = {
@@ -93,14 +94,20 @@ def signalled_at(call, number, name, *words, **options):
     assert subprocess.run([*tracing, *COMMAND, *words, "--threads=1"], capture_output=True, **options).returncode
 
 
+def moves_before_naming(results):
+    """Without Linux's unnamed files, each result is first moved into its folder under a hidden name."""
+    return len(outputs.contents(results)) if IS_PORTABLE else 0
+
+
 def test_an_interrupt_waits_until_all_results_have_their_names(captures):
     anyprof("export", captures("torch"), "-o", "whole")
-    signalled_at("rename", 2, "INT", "export", "job", "-o", "out")
+    signalled_at("rename", moves_before_naming(Path("whole")) + 2, "INT", "export", "job", "-o", "out")
     assert outputs.contents(Path("out")) == outputs.contents(Path("whole"))
 
 
 def test_the_sign_of_a_finished_parse_comes_last(captures):
-    signalled_at("rename", 6, "KILL", "export", captures("torch"))
+    anyprof("export", captures("torch"), "-o", "whole")
+    signalled_at("rename", moves_before_naming(Path("whole")) + 6, "KILL", "export", "job")
     assert list(Path("job").rglob("*.csv")) and not list(Path("job").rglob("analyse.done")) and litter()
     anyprof("export", "job")
     assert not litter()

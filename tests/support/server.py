@@ -22,7 +22,8 @@ from support.program import COMMAND, PROGRAM
 LOGS = Path("logs")
 TOKEN = os.environ["ANYPROF_TOKEN"]
 SETTINGS = PROGRAM.with_name("CMakeCache.txt").read_text() if PROGRAM.with_name("CMakeCache.txt").exists() else ""
-KNOWS_USERS = sys.platform == "linux" and "ANYPROF_PORTABLE:BOOL=ON" not in SETTINGS
+IS_PORTABLE = sys.platform != "linux" or "ANYPROF_PORTABLE:BOOL=ON" in SETTINGS
+KNOWS_USERS = not IS_PORTABLE
 MEASURES_MEMORY = sys.platform == "linux" and ("ANYPROF_SANITIZE:STRING=\n" in SETTINGS or not SETTINGS)
 
 
